@@ -1,0 +1,3 @@
+from kioskd.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The door's decisions. No I/O: time is an argument."""

@@ -1,0 +1,1 @@
+"""Settings, wiring, the main loop and the kiosk screen."""

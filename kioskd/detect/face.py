@@ -1,0 +1,61 @@
+"""A face found in a picture."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from kioskd.arrays import Points
+
+# The 68 landmarks are in the iBUG order. Left and right are the picture's.
+JAW = slice(0, 17)
+BROWS = slice(17, 27)
+NOSE = slice(27, 36)
+LEFT_EYE = slice(36, 42)
+RIGHT_EYE = slice(42, 48)
+MOUTH = slice(48, 68)
+NOSE_TIP, MOUTH_LEFT, MOUTH_RIGHT = 30, 48, 54
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        height = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
+        shared = max(width, 0) * max(height, 0)
+        return shared / (self.width * self.height + other.width * other.height - shared)
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    box: Box
+    score: float
+    points: Points
+
+    @property
+    def eyes(self) -> Points:
+        return self.points[LEFT_EYE.start : RIGHT_EYE.stop].reshape(2, -1, 2).mean(axis=1)
+
+    @property
+    def eye_distance_px(self) -> float:
+        left, right = self.eyes
+        return float(np.hypot(*(right - left)))
+
+    @property
+    def turn(self) -> float:
+        """The nose tip's offset from between the eyes, in eye distances; rightwards is positive.
+
+        0.3 is a turn of roughly 30°.
+        """
+        left, right = self.eyes
+        across = right - left
+        return float((self.points[NOSE_TIP] - (left + right) / 2) @ across / (across @ across))

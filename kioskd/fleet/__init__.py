@@ -1,0 +1,1 @@
+"""The administrator's side: roster, provisioning and sync."""

@@ -1,0 +1,1 @@
+"""Cameras, the lock and its inputs, and systemd."""

@@ -1,0 +1,1 @@
+"""Pictures: reading, resampling and local features."""

@@ -1,0 +1,1 @@
+"""Turning a face into a vector, and a vector into a name."""

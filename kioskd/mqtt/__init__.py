@@ -1,0 +1,1 @@
+"""Topics, payloads, signatures and the broker connection."""

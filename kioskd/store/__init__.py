@@ -1,0 +1,1 @@
+"""SQLite: people, the audit trail and handled commands."""
