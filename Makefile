@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+APT := deploy/apt-install.sh
+
+.PHONY: setup demo test bench test-system
+
+setup: .venv/installed
+
+demo: setup
+	$(APT) mosquitto
+	$(BIN)/kioskd demo
+
+test: .venv/installed-dev
+	$(APT) mosquitto chromium systemd git
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest --numprocesses 2
+
+bench: setup
+	$(BIN)/python -m bench.vision
+
+test-system: .venv/installed-dev
+	$(APT) debootstrap debian-archive-keyring e2fsprogs qemu-system-x86
+	KIOSKD_SYSTEM_TESTS=1 $(BIN)/pytest tests/system --verbose
+
+$(BIN)/pip:
+	$(APT) python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	touch $@
+
+# systemd-python has no wheel, so it is compiled here.
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	$(APT) gcc libc6-dev pkgconf libsystemd-dev python3-dev
+	$(BIN)/pip install --editable '.[dev]'
+	touch $@ .venv/installed
