@@ -1,0 +1,14 @@
+"""Choices and defaults that the settings, the command line and the stages share.
+
+Nothing heavy is imported here, so that a command that needs no vision starts quickly.
+"""
+
+from typing import Literal
+
+Detector = Literal["snow", "haar", "skin"]
+LivenessMode = Literal["passive", "challenge", "off"]
+
+DEFAULT_DETECTOR: Detector = "snow"
+DEFAULT_MATCHER = "eigenfaces"
+DEFAULT_MIN_FACE_PX = 80
+DEFAULT_RISK = 0.001

@@ -1,0 +1,34 @@
+"""The `kioskd` command. Each module parses, calls and prints, importing its work only when run."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from kioskd import __version__
+from kioskd.errors import KioskdError
+
+# Typer's own tracebacks print local variables, which can hold faces, PINs and keys.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"kioskd {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def kioskd(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Face verification for unattended doors and kiosks."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="kioskd")
+    except (KioskdError, OSError) as error:
+        sys.exit(f"kioskd: {error}")

@@ -1,0 +1,50 @@
+"""Settings files: TOML, checked by pydantic, with every wrong key named."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+
+from kioskd.errors import KioskdError
+
+
+class Section(BaseModel):
+    """A table of settings. An unknown key is an error, since a misspelt one would do nothing."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def beside_settings(path: Path, info: ValidationInfo) -> Path:
+    """A relative path starts at the settings file, wherever the command was run from."""
+    return info.context["folder"] / path.expanduser() if info.context else path
+
+
+FilePath = Annotated[Path, AfterValidator(beside_settings)]
+Model = TypeVar("Model", bound=Section)
+
+
+def load_toml(model: type[Model], path: Path) -> Model:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return model.model_validate(table, context={"folder": path.absolute().parent})
+    except OSError as error:
+        problem = error.strerror
+    except UnicodeDecodeError:
+        problem = "this is not UTF-8 text; save it as UTF-8"
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        problem = f"this is not valid TOML: {error}"
+    except ValidationError as error:
+        problem = _name_the_keys(error)
+    raise KioskdError("bad_settings", f"{path}: {problem}")
+
+
+def _name_the_keys(error: ValidationError) -> str:
+    """Values are left out: one may be a password."""
+    problems = []
+    for problem in error.errors():
+        key = ".".join(map(str, problem["loc"]))
+        unknown = problem["type"] == "extra_forbidden"
+        message = "no such setting" if unknown else problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{key}: {message}" if key else message)
+    return "; ".join(problems)
