@@ -1,0 +1,1 @@
+"""People who do not exist, at a door that does not either."""
