@@ -1,0 +1,60 @@
+"""Cards and PINs, which are kept only as Argon2id digests.
+
+Either can name a person, so a site shares one PIN salt: with a salt each, a PIN would cost a slow
+hash for everyone enrolled. Both are short enough to search, so the digests still need guarding.
+"""
+
+import hmac
+import re
+import secrets
+from typing import Annotated
+
+from pydantic import Field
+
+from kioskd.errors import KioskdError
+
+CardDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+PinDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}:[0-9a-f]{32}$")]  # salt:hash
+
+PIN_DIGITS = range(4, 13)
+PIN_MEMORY_KIB, PIN_PASSES = 19 * 1024, 2  # OWASP's minimum for Argon2id.
+CARD_MEMORY_KIB, CARD_PASSES = 2 * 1024, 1  # Quick enough for the main loop.
+
+
+def card_digest(number: str) -> str:
+    """Readers and spreadsheets differ in case, separators and leading zeros; those are dropped."""
+    plain = re.sub(r"[\s:;?%=,-]", "", number).upper().lstrip("0")
+    if not re.fullmatch(r"[0-9A-Z]{1,128}", plain):
+        raise KioskdError("bad_card", "A card number is up to 128 letters and digits.")
+    return _argon2(plain, b"kioskd card number", CARD_MEMORY_KIB, CARD_PASSES)
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+def pin_digest(pin: str, salt: str) -> str:
+    """Slow on purpose: keep it off the main loop."""
+    if not (pin.isascii() and pin.isdigit() and len(pin) in PIN_DIGITS):
+        raise KioskdError("bad_pin", f"A PIN is {PIN_DIGITS[0]} to {PIN_DIGITS[-1]} digits.")
+    return f"{salt}:{_argon2(pin, bytes.fromhex(salt), PIN_MEMORY_KIB, PIN_PASSES)}"
+
+
+def is_among(digest: str | None, typed: list[str]) -> bool:
+    """Whether a stored digest is one of those made from a typed PIN."""
+    return digest is not None and any(hmac.compare_digest(digest, other) for other in typed)
+
+
+def digest_secrets(plain: dict[str, str | None], salt: str) -> dict[str, str | None]:
+    """Turn any of `card`, `pin` and `duress_pin` into a person's fields. Empty clears a field."""
+    digests: dict[str, str | None] = dict.fromkeys(plain)
+    for field, secret in plain.items():
+        if secret:
+            digests[field] = card_digest(secret) if field == "card" else pin_digest(secret, salt)
+    return digests
+
+
+def _argon2(secret: str, salt: bytes, memory_kib: int, passes: int) -> str:
+    from argon2.low_level import Type, hash_secret_raw  # Most commands never hash.
+
+    return hash_secret_raw(secret.encode(), salt, passes, memory_kib, 1, 16, Type.ID).hex()

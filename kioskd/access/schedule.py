@@ -1,0 +1,69 @@
+"""Weekly hours, written as people write them: `mon-fri 08:00-18:00`, `sat,sun 22:00-06:00`."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, Field
+
+DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MINUTES_A_DAY = 24 * 60
+_TIME = r"([01]?\d|2[0-4]):([0-5]\d)"
+_WINDOW = re.compile(rf"([a-z, -]+?) +{_TIME} *- *{_TIME}")
+
+
+class Window(NamedTuple):
+    """Wall-clock hours. One that ends before it starts runs past midnight, into the next day."""
+
+    weekdays: frozenset[int]
+    start_min: int
+    end_min: int
+
+    def covers(self, local: datetime) -> bool:
+        minute, today = local.hour * 60 + local.minute, local.weekday()
+        if self.start_min < self.end_min:
+            return today in self.weekdays and self.start_min <= minute < self.end_min
+        if minute >= self.start_min:
+            return today in self.weekdays
+        return (today - 1) % 7 in self.weekdays and minute < self.end_min
+
+
+def parse_window(text: str) -> Window:
+    found = _WINDOW.fullmatch(text.strip().lower().replace("–", "-"))
+    if not found:
+        raise ValueError(f"write hours like 'mon-fri 08:00-18:00', not {text!r}")
+    start, end = (int(found[hour]) * 60 + int(found[hour + 1]) for hour in (2, 4))
+    if start == end or start >= MINUTES_A_DAY or end > MINUTES_A_DAY:
+        raise ValueError(f"{text!r} is not a span of time; a whole day is 00:00-24:00")
+    weekdays = frozenset(day for span in found[1].split(",") for day in _weekdays(span))
+    return Window(weekdays, start, end)
+
+
+def allows(windows: Iterable[str], local: datetime) -> bool:
+    return any(parse_window(window).covers(local) for window in windows)
+
+
+def _weekdays(span: str) -> list[int]:
+    if span.strip() == "daily":
+        return list(range(7))
+    first, dash, last = span.partition("-")
+    start, end = _weekday(first), _weekday(last if dash else first)
+    return [(start + step) % 7 for step in range((end - start) % 7 + 1)]
+
+
+def _weekday(word: str) -> int:
+    word = word.strip()
+    for number, day in enumerate(DAYS):
+        if len(word) >= 3 and day.startswith(word):
+            return number
+    raise ValueError(f"{word!r} is not a day; use mon, tue, wed, thu, fri, sat, sun or daily")
+
+
+def _checked(text: str) -> str:
+    parse_window(text)
+    return text
+
+
+Hours = Annotated[str, Field(max_length=100), AfterValidator(_checked)]
+Schedule = Annotated[tuple[Hours, ...], Field(max_length=200)]  # Empty means at any time.

@@ -1,0 +1,185 @@
+"""Every command that a door obeys, and which keys may sign it."""
+
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import ConfigDict, Field, StrictBool, model_validator
+
+from kioskd.access.people import MAX_SAMPLES, Details, Name, Person, Version
+from kioskd.config import Section
+from kioskd.mqtt.keys import Role, TrustedKeys
+from kioskd.store.digest import BUCKETS
+
+MAX_PHOTOS = 20
+MAX_CROP_BYTES = 60_000
+MAX_PUTS, MAX_REMOVALS = 10, 100  # Small enough that one `sync` never holds up a visitor.
+PEOPLE_PAGE, EVENTS_PAGE = 250, 500
+
+Crops = Annotated[
+    list[Annotated[bytes, Field(max_length=MAX_CROP_BYTES)]], Field(max_length=MAX_SAMPLES)
+]
+
+
+class Payload(Section):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
+
+
+class Command(Payload):
+    roles: ClassVar[tuple[Role, ...]] = ()  # Who besides an admin may sign it.
+    # Its reply is stored, and a repeat gets that reply. Other commands only read, and run again.
+    once: ClassVar[bool] = True
+    # It is for someone standing at the door, so it must be fresh by a trusted clock.
+    momentary: ClassVar[bool] = False
+
+    command: str
+
+
+class Update(Command, Details):
+    """Change the fields that are given, and keep the rest. No photos are needed."""
+
+    roles = ("enroller",)
+    command: Literal["update"] = "update"
+    person: Name
+    version: Version
+    card: str | None = None
+    pin: str | None = None
+    duress_pin: str | None = None
+
+    def details(self) -> dict[str, object]:
+        return {
+            key: getattr(self, key) for key in self.model_fields_set & set(Details.model_fields)
+        }
+
+    def secrets(self) -> dict[str, str | None]:
+        stated = self.model_fields_set & {"card", "pin", "duress_pin"}
+        return {key: getattr(self, key) for key in stated}
+
+
+class Enroll(Update):
+    """Add a person, or more samples of them, from photos or from the door's camera."""
+
+    command: Literal["enroll"] = "enroll"  # type: ignore[assignment]
+    photos: list[bytes] = Field([], max_length=MAX_PHOTOS)
+    camera: StrictBool = False
+    replace: StrictBool = Field(False, description="Drop the samples that they have")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.photos and self.camera:
+            raise ValueError("give photos or camera, not both")
+        if not (self.photos or self.camera or (self.card and self.pin)):
+            raise ValueError("give photos, or camera, or a card and a PIN")
+        return self
+
+
+class Remove(Command):
+    """Erase a person, and refuse any enrolment of theirs up to this version."""
+
+    roles = ("enroller",)
+    command: Literal["remove"] = "remove"
+    person: Name
+    version: Version
+
+
+class List(Command):
+    """A page of people, in order of id."""
+
+    roles, once = ("enroller", "operator"), False
+    command: Literal["list"] = "list"
+    after: str = ""
+
+
+class Export(Command):
+    """A person's record and face crops."""
+
+    once = False
+    command: Literal["export"] = "export"
+    person: Name
+
+
+class Capture(Command):
+    """Face crops of whoever stands at the camera, for the roster. The door keeps nothing."""
+
+    once, momentary = False, True
+    command: Literal["capture"] = "capture"
+
+
+class Compare(Command):
+    """What the door holds in each bucket whose digest differs from the one given."""
+
+    roles, once = ("enroller", "operator"), False
+    command: Literal["compare"] = "compare"
+    buckets: list[str] = Field(min_length=BUCKETS, max_length=BUCKETS)
+    start: int = Field(0, ge=0, lt=BUCKETS)
+    syncing: StrictBool = Field(False, description="Counts as contact with the desk")
+
+
+class Record(Payload):
+    person: Person
+    version: Version
+    faces: str = Field(description="The crops' digest")
+    crops: Crops | None = Field(None, description="Left out if the door has them already")
+
+
+class Sync(Command):
+    """Apply the roster's records, removals first. Each succeeds or fails alone."""
+
+    command: Literal["sync"] = "sync"
+    remove: dict[Name, Version] = Field({}, max_length=MAX_REMOVALS)
+    put: list[Record] = Field([], max_length=MAX_PUTS)
+
+
+class Audit(Command):
+    """A page of the audit trail, after that number."""
+
+    roles, once = ("operator",), False
+    command: Literal["audit"] = "audit"
+    after: int = Field(0, ge=0, lt=2**53)
+
+
+class Unlock(Command):
+    """Pulse the lock."""
+
+    roles, momentary = ("operator",), True
+    command: Literal["unlock"] = "unlock"
+
+
+class Lockdown(Command):
+    """Deny everyone until it is lifted. The exit button still works."""
+
+    roles = ("operator",)
+    command: Literal["lockdown"] = "lockdown"
+    on: StrictBool
+
+
+class Verify(Command):
+    """Check the face at the door against one person, named by id or by card."""
+
+    roles, momentary = ("terminal",), True
+    command: Literal["verify"] = "verify"
+    person: Name | None = None
+    card: str | None = None
+
+    @model_validator(mode="after")
+    def _names_one_person(self) -> Self:
+        if (self.person is None) == (self.card is None):
+            raise ValueError("give either person or card")
+        return self
+
+
+class SetKeys(Command):
+    """Replace the keys that the door trusts with a later list."""
+
+    command: Literal["set_keys"] = "set_keys"
+    trusted: TrustedKeys
+
+
+class TrustClock(Command):
+    """Vouch for a clock that has gone back. Refused unless it agrees with `time_s`."""
+
+    command: Literal["trust_clock"] = "trust_clock"
+    time_s: float
+
+
+COMMANDS: dict[str, type[Command]] = {
+    kind.model_fields["command"].default: kind for kind in (*Command.__subclasses__(), Enroll)
+}

@@ -1,0 +1,137 @@
+"""One connection to the broker, kept up by paho's thread. Callbacks run on that thread.
+
+Sessions are clean, so the broker queues nothing for a door that is away: no old unlock waits for
+it, and no face data rests in the broker's files. A reply is the only acknowledgement.
+"""
+
+import logging
+import socket
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage, MQTTv5
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from kioskd.mqtt.settings import BrokerSettings
+from kioskd.mqtt.topics import MAX_PACKET_BYTES
+
+KEEPALIVE_S = 10
+MAX_RECONNECT_DELAY_S = 8
+
+
+class Connection:
+    def __init__(
+        self, settings: BrokerSettings, topics: Sequence[str], client_id: str = ""
+    ) -> None:
+        self.on_message: Callable[[str, bytes, bool], None] = lambda topic, payload, retained: None
+        self.on_change: Callable[[], None] = lambda: None
+        self.on_acknowledged: Callable[[int, str | None], None] = lambda number, refusal: None
+        self.connections = 0
+        self.connected = False
+        self.fault: str | None = None  # None too while the first attempt is under way.
+        self._settings, self._topics = settings, topics
+        self._round_trips: dict[int | None, Callable[[], None]] = {}
+        self._round_trips_lock = threading.Lock()
+
+        client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
+        client.suppress_exceptions = True  # Or one in a callback would end paho's thread.
+        client.enable_logger(logging.getLogger(__name__))
+        client.reconnect_delay_set(1, MAX_RECONNECT_DELAY_S)
+        if settings.uses_tls:
+            client.tls_set_context(settings.tls_context())
+        if settings.username:
+            client.username_pw_set(settings.username, settings.password())
+        client.on_socket_open = self._opened
+        client.on_connect = self._answered
+        # paho passes no reason, but calls this while it handles the exception.
+        client.on_connect_fail = lambda *_: self._down(f"cannot be reached: {sys.exception()}")
+        client.on_disconnect = self._disconnected
+        client.on_subscribe = self._subscribed
+        client.on_unsubscribe = self._came_back
+        client.on_message = self._received
+        client.on_publish = self._acknowledged
+
+    def start(self, last_will: tuple[str, str] | None = None) -> None:
+        if last_will:
+            self._client.will_set(*last_will, qos=1, retain=True)
+        properties = Properties(PacketTypes.CONNECT)
+        properties.MaximumPacketSize = MAX_PACKET_BYTES
+        host, port = self._settings.address
+        self._client.connect_async(host, port, KEEPALIVE_S, clean_start=True, properties=properties)
+        self.keep_running()
+
+    def keep_running(self) -> None:
+        """Start paho's thread again if it has died. Does nothing while it lives."""
+        self._client.loop_start()
+
+    def stop(self) -> None:
+        """Leave, asking the broker to publish the last will."""
+        self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
+        self._client.loop_stop()
+
+    def publish(self, topic: str, payload: str | bytes, expiry_s: int | None = None) -> None:
+        """At most once, and only now: nothing is kept for a later connection."""
+        properties = Properties(PacketTypes.PUBLISH)
+        if expiry_s:
+            properties.MessageExpiryInterval = expiry_s
+        if self.connected:
+            self._client.publish(topic, payload, properties=properties)
+
+    def publish_surely(self, topic: str, payload: str, retain: bool = False) -> int:
+        """At least once, across reconnections. Returns the number that `on_acknowledged` gets."""
+        return self._client.publish(topic, payload, qos=1, retain=retain).mid
+
+    def after_round_trip(self, then: Callable[[], None]) -> None:
+        """Call back once the broker has dealt with all sent so far, unless the connection drops."""
+        with self._round_trips_lock:
+            if self.connected:
+                self._round_trips[self._client.unsubscribe("kioskd/round-trip")[1]] = then
+
+    def _opened(self, _client: Client, _data: Any, sock: Any) -> None:
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # Or replies wait 40 ms.
+
+    def _answered(
+        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _: Any
+    ) -> None:
+        if reason.is_failure:
+            self._down(f"refused this client: {reason}")
+            return
+        # Otherwise a retained command would reach a live subscriber looking like a fresh one.
+        options = SubscribeOptions(qos=0, retainAsPublished=True)
+        client.subscribe([(topic, options) for topic in self._topics])
+
+    def _subscribed(self, *_: Any) -> None:
+        self.connections += 1
+        self.connected, self.fault = True, None
+        self.on_change()
+
+    def _disconnected(self, _client: Client, _data: Any, _flags: Any, why: Any, _: Any) -> None:
+        if self.connected:
+            self._down(f"was lost: {why}")
+        elif not self.fault:
+            self._down("did not let this client in; check its certificate and the clock")
+
+    def _down(self, why: str) -> None:
+        host, port = self._settings.address
+        with self._round_trips_lock:
+            self.connected, self.fault = False, f"The broker at {host}:{port} {why}"
+            self._round_trips.clear()
+        self.on_change()
+
+    def _came_back(self, _client: Client, _data: Any, number: int, *_: Any) -> None:
+        with self._round_trips_lock:
+            then = self._round_trips.pop(number, None)
+        if then:
+            then()
+
+    def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        self.on_message(message.topic, message.payload, message.retain)
+
+    def _acknowledged(self, _client: Client, _data: Any, number: int, reason: Any, _: Any) -> None:
+        self.on_acknowledged(number, str(reason) if reason.is_failure else None)

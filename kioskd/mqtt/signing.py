@@ -1,0 +1,103 @@
+"""Commands travel as JWTs: MQTT does not say who published, and enrolling hands out a key."""
+
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from jwt import PyJWS, PyJWTError
+from jwt.algorithms import OKPAlgorithm
+from jwt.utils import base64url_decode
+from pydantic import BaseModel, Field
+from pydantic_core import from_json, to_json
+
+from kioskd.errors import KioskdError
+from kioskd.mqtt.commands import COMMANDS, Command
+from kioskd.mqtt.keys import SigningKey, TrustedKeys
+from kioskd.mqtt.topics import MAX_COMMAND_BYTES
+from kioskd.validation import checked
+
+LIFETIME_S, MOMENTARY_LIFETIME_S = 300, 30
+MAX_HEADER_BYTES = 512
+_JWS = PyJWS(algorithms=["EdDSA"])
+
+
+class Identified(BaseModel):
+    jti: str = Field(pattern=r"^[A-Za-z0-9_.:-]{1,64}$", description="The command's own id")
+
+
+class Claims(Identified):
+    """What every command carries beside its own fields."""
+
+    aud: str = Field(description="The door")
+    exp: float = Field(allow_inf_nan=False, description="Expiry, in seconds since 1970")
+    iat: float | None = None
+    command: str
+
+
+@dataclass(frozen=True)
+class Signed:
+    """A command whose signature, door and role have been checked, but not yet its expiry."""
+
+    id: str
+    expires_s: float
+    signer: str
+    command: Command
+
+
+def sign(key: SigningKey, door: str, command: Command) -> tuple[str, bytes]:
+    """The command's new id, and the message to publish."""
+    lifetime_s = MOMENTARY_LIFETIME_S if command.momentary else LIFETIME_S
+    command_id, expiry_s = secrets.token_hex(16), int(time.time() + lifetime_s)
+    claims = {"jti": command_id, "aud": door, "exp": expiry_s, "command": command.command}
+    claims |= command.model_dump(mode="json", exclude_unset=True)
+    return command_id, _JWS.encode(
+        to_json(claims), key.private, "EdDSA", {"kid": key.name}
+    ).encode()
+
+
+def verify(message: bytes, door: str, trusted: TrustedKeys | None) -> Signed:
+    if len(message) > MAX_COMMAND_BYTES:
+        sentence = f"A command is at most {MAX_COMMAND_BYTES // 10**6} MB. Shrink the photos."
+        raise KioskdError("too_large", sentence)
+    signer, role, payload = _check_signature(message.strip(), trusted)
+    claims = checked(Claims, payload, "bad_command")
+    if claims.aud != door:
+        raise KioskdError("wrong_door", f"This is {door}; the command names another door.")
+    if not (kind := COMMANDS.get(claims.command)):
+        raise KioskdError("unknown_command", f"The commands are {', '.join(sorted(COMMANDS))}.")
+    if role != "admin" and role not in kind.roles:
+        raise KioskdError("not_allowed", f"A key with role {role} cannot sign {claims.command}.")
+    fields: dict[str, Any] = from_json(payload)
+    own = {key: value for key, value in fields.items() if key not in Claims.model_fields}
+    return Signed(claims.jti, claims.exp, signer, checked(kind, to_json(own), "bad_command"))
+
+
+def claimed_id(message: bytes) -> str | None:
+    """For the reply to a refused command. Nothing else may rely on it."""
+    with suppress(ValueError):
+        _, payload, _ = message.split(b".", 2)
+        return Identified.model_validate_json(base64url_decode(payload)).jti
+    return None
+
+
+def _check_signature(token: bytes, trusted: TrustedKeys | None) -> tuple[str, str, bytes]:
+    """PyJWT's `decode` walks the payload byte by byte in Python, which for a photo starves the
+    door's loop for half a second. So it gets the header and the signature separately.
+    """
+    try:
+        header_text, payload, signature_text = token.split(b".", 2)
+        header = _JWS.get_unverified_header(header_text[:MAX_HEADER_BYTES] + b"..")
+        signature = base64url_decode(signature_text)
+        if header.get("alg") != "EdDSA":
+            raise ValueError("another algorithm")
+        signer = header.get("kid", "")
+        if not trusted or not (key := trusted.keys.get(signer)):
+            sentence = "The header's kid does not name a key that this door trusts."
+            raise KioskdError("unknown_key", sentence)
+        if not OKPAlgorithm().verify(header_text + b"." + payload, key.verifier, signature):
+            raise KioskdError("bad_signature", "The signature is not that key's.")
+        return signer, key.role, base64url_decode(payload)
+    except (PyJWTError, ValueError) as error:
+        raise KioskdError("not_signed", "A command must be a JWT signed with EdDSA.") from error

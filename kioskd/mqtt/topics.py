@@ -1,0 +1,24 @@
+"""Topics: `kioskd/<door>/<leaf>`. They never hold a person's name."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+Leaf = Literal["status", "access", "audit", "command", "reply"]
+# What Home Assistant allows in a topic, and a certificate in a common name.
+LABEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+DoorName = Annotated[str, Field(pattern=LABEL_PATTERN)]
+
+EVERY_DOOR = "+"
+MAX_COMMAND_BYTES = 8_000_000
+# A margin, so that a command somewhat too large is answered rather than dropped by the broker.
+MAX_PACKET_BYTES = 2 * MAX_COMMAND_BYTES
+
+
+def topic(door: str, leaf: Leaf) -> str:
+    return f"kioskd/{door}/{leaf}"
+
+
+def door_and_leaf(name: str) -> tuple[str, str]:
+    _, door, leaf = name.split("/")
+    return door, leaf

@@ -1,0 +1,76 @@
+"""The audit trail: every event, numbered without gaps. It is also the outbox for the broker."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from kioskd.access.events import Decision, DoorEvent
+from kioskd.store.clock import Clock, iso_time
+from kioskd.store.database import Database
+from kioskd.store.retention import mark_used
+
+KEPT_EVENTS = 200_000  # About 45 MB, or a year of a busy door.
+
+Event = dict[str, Any]
+ChangeKind = Literal[
+    "enrolled",
+    "updated",
+    "removed",
+    "exported",
+    "restored",
+    "lockdown_on",
+    "lockdown_off",
+    "unlock_ordered",
+    "keys_changed",
+    "clock_trusted",
+]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Something done to the door, `by` a signing key's name, `(local)` or `(retention)`."""
+
+    kind: ChangeKind
+    by: str
+    person: str | None = None
+
+
+class AuditTrail:
+    def __init__(self, db: Database, clock: Clock) -> None:
+        self._db = db
+        self._clock = clock
+        # A replacement door counts from 1 again, in a trail with another name.
+        self.trail: str = db.note("trail")
+
+    @property
+    def last_seq(self) -> int:
+        return self._db.value("SELECT coalesce(max(seq), 0) FROM events")
+
+    def record(self, happening: Decision | DoorEvent | Change, shadow: bool = False) -> Event:
+        """On disk when this returns, or when the transaction around it ends."""
+        with self._db.transaction():
+            seq, now = self.last_seq + 1, self._clock.remember()
+            event: Event = {"trail": self.trail, "seq": seq, "time": iso_time(now.wall_s)}
+            if isinstance(happening, Decision):
+                event |= {"kind": "access", "decision": happening.decision, "shadow": shadow}
+                if happening.granted and happening.person:
+                    mark_used(self._db, happening.person)
+            event |= asdict(happening)
+            sql = "INSERT INTO events VALUES (?, ?, ?)"
+            self._db.run(sql, seq, happening.person, json.dumps(event))
+            self._db.run("DELETE FROM events WHERE seq <= ?", seq - KEPT_EVENTS)
+        return event
+
+    def after(self, seq: int, limit: int) -> list[Event]:
+        sql = "SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
+        return [json.loads(event) for (event,) in self._db.run(sql, seq, limit)]
+
+    def newest(self, limit: int | None, person: str | None = None) -> Iterator[Event]:
+        """The last `limit` events, or all of them, oldest first."""
+        whose = "person = ?1" if person else "?1 IS NULL"
+        sql = f"""SELECT event FROM events WHERE {whose} AND seq > coalesce(
+            (SELECT seq FROM events WHERE {whose} ORDER BY seq DESC LIMIT 1 OFFSET ?2), 0)
+            ORDER BY seq"""
+        rows = self._db.stream(sql, person, self.last_seq if limit is None else limit)
+        return (json.loads(event) for (event,) in rows)

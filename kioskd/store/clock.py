@@ -1,0 +1,56 @@
+"""The wall clock, checked against the furthest time that this door has seen."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from kioskd.access.rules import Now
+from kioskd.store.database import Database
+
+EARLIEST_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
+TOLERANCE_S = 120  # For NTP's corrections, and between a door's clock and the desk's.
+TIMESYNC = Path("/run/systemd/timesync")
+
+
+def iso_time(time_s: float) -> str:
+    return datetime.fromtimestamp(time_s, UTC).isoformat(timespec="milliseconds")
+
+
+class Clock:
+    def __init__(self, db: Database, wall: Callable[[], float] = time.time) -> None:
+        self._db = db
+        self.wall = wall
+        self._latest_s: float = db.note("latest_time_s", 0.0)
+        self._trusted_at_s: float | None = db.note("clock_trusted_at_s")
+        self._vouched_for = False
+
+    def now(self) -> Now:
+        if (trusted_at_s := self._db.note("clock_trusted_at_s")) != self._trusted_at_s:
+            self._trusted_at_s, self._vouched_for = trusted_at_s, True
+            self._latest_s = self._db.note("latest_time_s", 0.0)
+        wall_s = self.wall()
+        self._latest_s = max(self._latest_s, wall_s)
+        return Now(wall_s, self._latest_s, self._doubt(wall_s))
+
+    def remember(self) -> Now:
+        """Keep the time across a restart. Done with each event, so an idle door writes nothing."""
+        now = self.now()
+        self._db.set_note("latest_time_s", now.latest_s)
+        return now
+
+    def trust(self) -> None:
+        """Take an administrator's word that the clock is right, though it once read later."""
+        with self._db.transaction():
+            self._db.set_note("clock_trusted_at_s", self.wall())
+            self._db.set_note("latest_time_s", self.wall())
+
+    def _doubt(self, wall_s: float) -> str | None:
+        if wall_s < EARLIEST_S:
+            return "The clock is not set."
+        if wall_s < self._latest_s - TOLERANCE_S:
+            return f"The clock has gone back from {iso_time(self._latest_s)}."
+        # A Pi with no battery boots at the time it shut down, which looks right and is not.
+        if not self._vouched_for and TIMESYNC.is_dir() and not (TIMESYNC / "synchronized").exists():
+            return "The clock has not been synchronised since the last boot."
+        return None

@@ -1,0 +1,120 @@
+"""One SQLite file: opened safely, migrated, and erased for real."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from kioskd.errors import KioskdError
+
+BUSY_TIMEOUT_S = 5
+
+
+class Database:
+    """`migrations[n]` takes the schema from version n to n + 1. Released ones never change."""
+
+    def __init__(self, path: Path, migrations: Sequence[str], read_only: bool = False) -> None:
+        self.path = path
+        self._holds_erased_data = False
+        if not read_only and not path.exists():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+        with self._explained():
+            self._sqlite = sqlite3.connect(
+                f"{path.absolute().as_uri()}?mode=rw",
+                uri=True,
+                timeout=BUSY_TIMEOUT_S,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        self.run("PRAGMA journal_mode = WAL")
+        self.run("PRAGMA synchronous = FULL")  # Less could undo a removal at a power cut.
+        self.run("PRAGMA secure_delete = ON")
+        self.run("PRAGMA foreign_keys = ON")
+        self._migrate(migrations)
+        self.run(f"PRAGMA query_only = {read_only}")
+
+    def run(self, sql: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._sqlite.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.run(sql, *values)
+        return rows[0][0] if rows else None
+
+    def stream(self, sql: str, *values: object) -> Iterator[Any]:
+        with self._explained():
+            yield from self._sqlite.execute(sql, values)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing, and on disk when the outermost one ends. An inner one can fail alone."""
+        nested = self._sqlite.in_transaction
+        self.run("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
+        try:
+            yield
+            self.run("RELEASE inner" if nested else "COMMIT")
+        except BaseException:
+            if self._sqlite.in_transaction:  # After a full disk, SQLite has rolled back already.
+                for step in ("ROLLBACK TO inner", "RELEASE inner") if nested else ("ROLLBACK",):
+                    self.run(step)
+            raise
+        if self._holds_erased_data and not nested:
+            self.scrub()
+
+    def scrub_after_commit(self) -> None:
+        self._holds_erased_data = True
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, where deleted rows live on.
+
+        A reader in another process, such as a backup, prevents it; the next commit tries again.
+        """
+        self._holds_erased_data = True
+        self.run("PRAGMA busy_timeout = 50")
+        with suppress(KioskdError):
+            self._holds_erased_data = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
+        self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000}")
+
+    def check(self) -> None:
+        """Read every page. Flash cards damage files when the power fails."""
+        with self._explained():
+            if self.value("PRAGMA quick_check(1)") != "ok":
+                raise sqlite3.DatabaseError("its pages are inconsistent")
+
+    def note(self, key: str, default: Any = None) -> Any:
+        """A small JSON value that must survive a restart."""
+        text = self.value("SELECT value FROM notes WHERE key = ?", key)
+        return default if text is None else json.loads(text)
+
+    def set_note(self, key: str, value: object) -> None:
+        if self.note(key) != value:  # Spares the SD card.
+            self.run("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
+
+    def close(self) -> None:
+        self._sqlite.close()
+
+    def _migrate(self, migrations: Sequence[str]) -> None:
+        if self.value("PRAGMA user_version") == len(migrations):
+            return
+        with self.transaction():
+            version = self.value("PRAGMA user_version")
+            if version > len(migrations):
+                sentence = f"{self.path} was written by a newer kioskd. Upgrade to open it."
+                raise KioskdError("newer_database", sentence)
+            for statement in ";".join(migrations[version:]).split(";"):
+                self.run(statement)
+            self.run(f"PRAGMA user_version = {len(migrations)}")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise KioskdError("storage_failed", f"{self.path} cannot be used: {error}.") from error
+        except sqlite3.DatabaseError as error:
+            sentence = f"{self.path} is damaged ({error}). Restore it from a backup."
+            raise KioskdError("damaged_database", sentence) from error

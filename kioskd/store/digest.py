@@ -1,0 +1,41 @@
+"""Digests of who a door holds, in buckets, so that a sync can find the few that differ."""
+
+import hashlib
+import zlib
+from functools import reduce
+from operator import xor
+
+BUCKETS = 256
+
+
+def bucket_of(person_id: str) -> int:
+    return zlib.crc32(person_id.encode()) % BUCKETS
+
+
+def fingerprint(person_id: str, version: int) -> int:
+    return int.from_bytes(hashlib.sha256(f"{version} {person_id}".encode()).digest()[:8])
+
+
+class Digest:
+    """Each bucket is the XOR of its people's fingerprints, so one change costs one hash."""
+
+    def __init__(self) -> None:
+        self.buckets = [0] * BUCKETS
+        self._prints: dict[str, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._prints)
+
+    def __str__(self) -> str:
+        return f"{reduce(xor, self.buckets):016x}"
+
+    def note(self, person_id: str, version: int | None) -> None:
+        """A version of None takes the person out."""
+        change = self._prints.pop(person_id, 0)
+        if version is not None:
+            self._prints[person_id] = fingerprint(person_id, version)
+            change ^= self._prints[person_id]
+        self.buckets[bucket_of(person_id)] ^= change
+
+    def hex_buckets(self) -> list[str]:
+        return [f"{bucket:x}" for bucket in self.buckets]

@@ -1,0 +1,129 @@
+"""People and their faces. The door's database and the desk's roster both keep them this way.
+
+Every write carries a version and must exceed the stored one, and a removal leaves its version as a
+tombstone. So no repeat or reordering of old writes can bring back someone who was removed.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kioskd.access.people import MAX_SAMPLES, Person, faces_digest, next_version
+from kioskd.errors import KioskdError
+from kioskd.store.database import Database
+from kioskd.store.digest import bucket_of
+
+_NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM people)"
+
+
+class Faces(NamedTuple):
+    """A person's crops, with the float32 vector that `model` made from each."""
+
+    crops: Sequence[bytes] = ()
+    model: str = ""
+    vectors: bytes = b""
+
+
+class Holding(NamedTuple):
+    """What a database holds under one id."""
+
+    version: int = 0
+    present: bool = False
+    faces: str = ""
+
+
+class People:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def __len__(self) -> int:
+        return self.db.value("SELECT count(record) FROM people")
+
+    def __iter__(self) -> Iterator[Person]:
+        rows = self.db.run("SELECT record FROM people WHERE record IS NOT NULL ORDER BY id")
+        return (Person.model_validate_json(record) for (record,) in rows)
+
+    def get(self, person_id: str) -> Person | None:
+        record = self.db.value("SELECT record FROM people WHERE id = ?", person_id)
+        return Person.model_validate_json(record) if record else None
+
+    def require(self, person_id: str) -> Person:
+        if person := self.get(person_id):
+            return person
+        raise KioskdError("unknown_person", f"Nobody is enrolled as {person_id!r}.")
+
+    def holding(self, person_id: str) -> Holding:
+        return self._holdings("id = ?", person_id).get(person_id, Holding())
+
+    def holdings_in(self, bucket: int) -> dict[str, Holding]:
+        return self._holdings("bucket = ?", bucket)
+
+    def changed_since(self, change: int) -> tuple[dict[str, Holding], int]:
+        """Who was written after that change, by any process, and the change to ask from next."""
+        latest = self.db.value("SELECT coalesce(max(change), 0) FROM people")
+        return self._holdings("change > ?", change) if latest > change else {}, latest
+
+    def next_version(self, person_id: str) -> int:
+        return next_version(self.holding(person_id).version, time.time())
+
+    def crops(self, person_id: str) -> list[bytes]:
+        sql = "SELECT jpeg FROM crops WHERE person = ? ORDER BY position"
+        return [jpeg for (jpeg,) in self.db.run(sql, person_id)]
+
+    def sample_counts(self) -> dict[str, int]:
+        return dict(self.db.run("SELECT person, count(*) FROM crops GROUP BY person"))
+
+    def put(self, person: Person, version: int, faces: Faces | None = None) -> None:
+        """Add or replace a person. Without `faces`, they keep those that they have."""
+        with self.db.transaction():
+            self._write(person.id, version, person)
+            if faces is not None:
+                self._replace_faces(person.id, faces)
+
+    def remove(self, person_id: str, version: int) -> None:
+        with self.db.transaction():
+            self._write(person_id, version, None)
+            self._replace_faces(person_id, Faces())
+
+    def set_template(self, person_id: str, model: str, samples: int, vectors: bytes) -> None:
+        self.db.run(
+            "REPLACE INTO templates VALUES (?, ?, ?, ?)", person_id, model, samples, vectors
+        )
+
+    def _holdings(self, condition: str, value: object) -> dict[str, Holding]:
+        sql = f"SELECT id, version, record IS NOT NULL, faces FROM people WHERE {condition}"
+        rows = self.db.run(sql, value)
+        return {id_: Holding(version, bool(held), faces) for id_, version, held, faces in rows}
+
+    def _write(self, person_id: str, version: int, person: Person | None) -> None:
+        held = self.holding(person_id)
+        if version <= held.version:
+            fate = "is at" if held.present else "was removed at"
+            sentence = f"{person_id!r} {fate} version {held.version}; {version} is not newer."
+            raise KioskdError("stale_version", sentence)
+        if held.present:
+            self.db.scrub_after_commit()
+        self.db.run(
+            f"""INSERT INTO people (id, bucket, version, record, card, pin, duress_pin, change)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, {_NEXT_CHANGE}) ON CONFLICT DO UPDATE SET
+            version = ?3, record = ?4, card = ?5, pin = ?6, duress_pin = ?7,
+            change = excluded.change""",
+            person_id,
+            bucket_of(person_id),
+            version,
+            person and person.model_dump_json(exclude_defaults=True),
+            *((person.card, person.pin, person.duress_pin) if person else (None, None, None)),
+        )
+
+    def _replace_faces(self, person_id: str, faces: Faces) -> None:
+        if len(faces.crops) > MAX_SAMPLES:
+            sentence = f"A person has at most {MAX_SAMPLES} samples; replace the old ones."
+            raise KioskdError("too_many_samples", sentence)
+        self.db.run("DELETE FROM crops WHERE person = ?", person_id)
+        self.db.run("DELETE FROM templates WHERE person = ?", person_id)
+        for position, jpeg in enumerate(faces.crops):
+            self.db.run("INSERT INTO crops VALUES (?, ?, ?)", person_id, position, jpeg)
+        if faces.vectors:
+            self.set_template(person_id, faces.model, len(faces.crops), faces.vectors)
+        sql = "UPDATE people SET faces = ?, idle_days = 0 WHERE id = ?"
+        self.db.run(sql, faces_digest(faces.crops), person_id)

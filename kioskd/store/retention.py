@@ -1,0 +1,24 @@
+"""Finding the people who no longer come.
+
+Idle days are counted one at a time, as the date changes, and never worked out from two dates:
+a clock that jumps ten years ahead must not erase everybody.
+"""
+
+from kioskd.store.database import Database
+
+SECONDS_A_DAY = 86_400
+
+
+def mark_used(db: Database, person_id: str) -> None:
+    db.run("UPDATE people SET idle_days = 0 WHERE id = ? AND idle_days > 0", person_id)
+
+
+def unused_people(db: Database, now_s: float, limit_days: int) -> list[str]:
+    """Count today, if it is a new day, and name those then past the limit."""
+    today = int(now_s // SECONDS_A_DAY)
+    if db.note("day_counted") != today:
+        with db.transaction():
+            db.set_note("day_counted", today)
+            db.run("UPDATE people SET idle_days = idle_days + 1 WHERE record IS NOT NULL")
+    sql = "SELECT id FROM people WHERE record IS NOT NULL AND idle_days > ?"
+    return [person_id for (person_id,) in db.run(sql, limit_days)]

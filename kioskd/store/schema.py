@@ -1,0 +1,52 @@
+"""The tables. To change one, append a migration: installed doors have run the earlier ones."""
+
+# The desk's roster has these too.
+PEOPLE_TABLES = """
+CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+INSERT INTO notes VALUES ('pin_salt', '"' || lower(hex(randomblob(16))) || '"');
+
+CREATE TABLE people (
+    id TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    record TEXT,                        -- A Person as JSON. NULL is a tombstone.
+    faces TEXT NOT NULL DEFAULT '',     -- The crops' digest
+    card TEXT, pin TEXT, duress_pin TEXT,
+    idle_days INTEGER NOT NULL DEFAULT 0,
+    bucket INTEGER NOT NULL,
+    change INTEGER NOT NULL             -- Counts writes, so that readers can catch up
+);
+CREATE INDEX people_by_card ON people (card) WHERE card IS NOT NULL;
+CREATE INDEX people_by_pin ON people (pin) WHERE pin IS NOT NULL;
+CREATE INDEX people_by_duress_pin ON people (duress_pin) WHERE duress_pin IS NOT NULL;
+CREATE INDEX people_by_bucket ON people (bucket);
+CREATE INDEX people_by_change ON people (change);
+
+CREATE TABLE crops (
+    person TEXT NOT NULL REFERENCES people,
+    position INTEGER NOT NULL,
+    jpeg BLOB NOT NULL,
+    PRIMARY KEY (person, position)
+);
+CREATE TABLE templates (
+    person TEXT PRIMARY KEY REFERENCES people,
+    model TEXT NOT NULL,
+    samples INTEGER NOT NULL,
+    vectors BLOB NOT NULL               -- float32, one row a sample
+);
+"""
+
+DOOR_MIGRATIONS = [
+    PEOPLE_TABLES
+    + """
+CREATE TABLE events (seq INTEGER PRIMARY KEY, person TEXT, event TEXT NOT NULL);
+CREATE INDEX events_by_person ON events (person) WHERE person IS NOT NULL;
+INSERT INTO notes VALUES ('trail', '"' || lower(hex(randomblob(8))) || '"');
+
+CREATE TABLE commands (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    expires_s REAL NOT NULL,
+    reply TEXT NOT NULL
+);
+"""
+]
