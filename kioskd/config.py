@@ -7,6 +7,7 @@ from typing import Annotated, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
 from kioskd.errors import KioskdError
+from kioskd.validation import explain
 
 
 class Section(BaseModel):
@@ -35,16 +36,5 @@ def load_toml(model: type[Model], path: Path) -> Model:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         problem = f"this is not valid TOML: {error}"
     except ValidationError as error:
-        problem = _name_the_keys(error)
+        problem = explain(error)
     raise KioskdError("bad_settings", f"{path}: {problem}")
-
-
-def _name_the_keys(error: ValidationError) -> str:
-    """Values are left out: one may be a password."""
-    problems = []
-    for problem in error.errors():
-        key = ".".join(map(str, problem["loc"]))
-        unknown = problem["type"] == "extra_forbidden"
-        message = "no such setting" if unknown else problem["msg"].removeprefix("Value error, ")
-        problems.append(f"{key}: {message}" if key else message)
-    return "; ".join(problems)

@@ -6,10 +6,12 @@ from typing import Annotated
 import typer
 
 from kioskd import __version__
+from kioskd.cli import door
 from kioskd.errors import KioskdError
 
 # Typer's own tracebacks print local variables, which can hold faces, PINs and keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(door.app)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,64 @@
+"""Everyone in front of the camera: a visit for each track, of which only the nearest advances."""
+
+from collections.abc import Sequence
+
+from kioskd.access.tracks import Track, Tracker
+from kioskd.access.visit import Outcome, Recognise, Stages, Visit
+from kioskd.arrays import Image
+from kioskd.detect.face import Face
+
+
+class Doorway:
+    def __init__(self, stages: Stages) -> None:
+        self._stages = stages
+        self._tracker = Tracker()
+        self._visits: dict[Track, Visit] = {}
+        self._ended: list[Outcome | None] = []
+        self.prompt: str | None = None
+
+    def see(
+        self,
+        image: Image,
+        faces: Sequence[Face],
+        recognise: Recognise | None,
+        must_wait: bool,
+        now_s: float,
+    ) -> list[Outcome]:
+        """Advance by one frame. Without `recognise`, faces are followed but make no attempt."""
+        nearest = self._tracker.follow(faces, now_s)
+        for track in [track for track in self._visits if track not in self._tracker.tracks]:
+            self._ended.append(self._visits.pop(track).leave())
+        if not self._tracker.tracks:
+            self._stages.liveness.see_empty(image, now_s)
+            self.prompt = None
+        elif nearest and recognise:
+            visit = self._visit_of(nearest)
+            self._ended.append(visit.look(image, nearest.face, recognise, must_wait, now_s))
+            self.prompt = visit.prompt
+        return self._collect()
+
+    def cut_short(self, reason: str | None) -> list[Outcome]:
+        self._ended += [visit.cut_short(reason) for visit in self._visits.values()]
+        self.prompt = None
+        return self._collect()
+
+    def start_over(self) -> None:
+        """Give everyone present a fresh visit."""
+        self._visits.clear()
+
+    def close_visits(self) -> None:
+        """Nobody present makes another attempt until they have left."""
+        for track in self._tracker.tracks:
+            self._visit_of(track).close()
+
+    def _visit_of(self, track: Track) -> Visit:
+        if track in self._visits and self._visits[track].is_someone_else:
+            self._ended.append(self._visits.pop(track).leave())
+        if track not in self._visits:
+            self._visits[track] = Visit(self._stages)
+        return self._visits[track]
+
+    def _collect(self) -> list[Outcome]:
+        """Outcomes wait in a list so that a stage that fails later in the frame loses none."""
+        ended, self._ended = self._ended, []
+        return [outcome for outcome in ended if outcome]

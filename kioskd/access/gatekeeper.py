@@ -1,0 +1,148 @@
+"""Turns what the camera, card reader, PIN pad and host terminal say into decisions.
+
+A card, a PIN or the host makes a claim: it names a person, whose face is then verified one-to-one.
+Someone with no face enrolled confirms a card's or the host's claim with their PIN instead. There is
+one claim at a time, and each ends in exactly one decision. Every grant passes `_decide`, which
+asks the rules at that moment.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, cast
+
+from kioskd.access.backoff import DOOR, Backoff
+from kioskd.access.doorway import Doorway
+from kioskd.access.events import GRANTED, Decision, Method
+from kioskd.access.visit import Outcome, Recognise
+from kioskd.arrays import Image
+from kioskd.detect.face import Face
+from kioskd.match.gallery import Gallery
+
+Claimant = Literal["card", "pin", "host"]
+Refusal = Callable[[str], str | None]  # why the rules keep this person out now, if they do
+
+CLAIM_S = 20
+# The reasons that a guesser would collect. A refusal by the rules, or a fault, is not held
+# against anyone.
+FAILURES = {
+    *("unknown_face", "close_call"),
+    *("no_sign_of_life", "held_picture", "challenge_failed"),
+    *("unknown_card", "wrong_pin", "abandoned"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    person: str
+    by: Claimant
+    proof: Literal["face", "pin"]
+    expires_s: float
+
+
+class Gatekeeper:
+    def __init__(
+        self, doorway: Doorway, gallery: Gallery, refusal: Refusal, backoff: Backoff, atm: bool
+    ) -> None:
+        self._doorway = doorway
+        self._gallery = gallery
+        self._refusal = refusal
+        self._atm = atm
+        self._other_faces = 0
+        self.backoff = backoff
+        self.claim: Claim | None = None
+
+    @property
+    def prompt(self) -> str | None:
+        if self.claim is None:
+            return "show_card" if self._atm else self._doorway.prompt
+        if self.claim.proof == "pin":
+            return "enter_pin"
+        return self._doorway.prompt or "look_at_camera"
+
+    @property
+    def takes_pin(self) -> bool:
+        return self._atm or self.claim is not None
+
+    def see(self, image: Image, faces: Sequence[Face], now_s: float) -> list[Decision]:
+        if faces:
+            self._other_faces = len(faces) - 1
+        must_wait = self.claim is None and self.backoff.must_wait(DOOR, now_s)
+        outcomes = self._doorway.see(image, faces, self._recognise(), must_wait, now_s)
+        return self._decide_all(outcomes, now_s)
+
+    def cut_short(self, reason: str | None, now_s: float) -> list[Decision]:
+        """Deny the visits in progress, for the given reason or for what their evidence lacks."""
+        return self._decide_all(self._doorway.cut_short(reason), now_s)
+
+    def tick(self, now_s: float) -> list[Decision]:
+        self.backoff.forget_old(now_s)
+        if self.claim and now_s >= self.claim.expires_s:
+            return [self._decide(Outcome("timed_out"), now_s)]
+        return []
+
+    def name(self, person: str | None, by: Claimant, now_s: float) -> list[Decision]:
+        """Make a claim. `person` is None for a card or PIN that is nobody's."""
+        if self.claim and self.claim.by == "host":
+            return [Decision("busy", person, by)]
+        if self.claim and (self.claim.person, self.claim.by) == (person, by):
+            return []  # readers repeat a card that rests on them
+        if person is None:
+            if not self.backoff.must_wait(DOOR, now_s):
+                self.backoff.fail(DOOR, now_s)
+            return [Decision("wrong_pin" if by == "pin" else "unknown_card", None, by)]
+        if reason := self._objection(person, by, now_s):
+            return [Decision(reason, person, by)]
+        abandoned = [self._decide(Outcome("abandoned"), now_s)] if self.claim else []
+        self.claim = Claim(
+            person, by, "face" if person in self._gallery else "pin", now_s + CLAIM_S
+        )
+        self._doorway.start_over()
+        return abandoned
+
+    def may_try_pin(self, now_s: float) -> bool:
+        return not self.backoff.must_wait(self.claim.person if self.claim else DOOR, now_s)
+
+    def enter_pin(self, owner: str | None, now_s: float) -> list[Decision]:
+        """`owner` is whose PIN it proved to be."""
+        if self.claim is None:
+            return self.name(owner, "pin", now_s)
+        if owner != self.claim.person:
+            return [self._decide(Outcome("wrong_pin"), now_s)]
+        # A PIN never stands in for an enrolled face: cards are lost and PINs are overlooked.
+        return [self._decide(Outcome(GRANTED, owner), now_s)] if self.claim.proof == "pin" else []
+
+    def _objection(self, person: str, by: Claimant, now_s: float) -> str | None:
+        if self.backoff.must_wait(person, now_s):
+            return "backed_off"
+        if by == "pin" and person not in self._gallery:
+            return "card_needed"
+        return self._refusal(person)
+
+    def _recognise(self) -> Recognise | None:
+        if self.claim is None:
+            return None if self._atm else self._gallery.identify
+        if self.claim.proof == "face" and self.claim.person in self._gallery:
+            return partial(self._gallery.verify, person=self.claim.person)
+        return None
+
+    def _decide_all(self, outcomes: list[Outcome], now_s: float) -> list[Decision]:
+        # The first outcome settles a claim. A second would pass for a face recognised unaided.
+        return [self._decide(each, now_s) for each in (outcomes[:1] if self.claim else outcomes)]
+
+    def _decide(self, outcome: Outcome, now_s: float) -> Decision:
+        reason, person = outcome
+        claim = self.claim
+        if reason == GRANTED and person is not None:
+            reason = self._refusal(person) or GRANTED
+        who = claim.person if claim else DOOR
+        if reason == GRANTED:
+            self.backoff.forgive(who)
+        elif reason in FAILURES:
+            self.backoff.fail(who, now_s)
+        if claim is None:
+            return Decision(reason, person, "face", self._other_faces)
+        self.claim = None
+        self._doorway.close_visits()
+        method = cast(Method, f"{claim.by}+{claim.proof}")
+        return Decision(reason, claim.person, method, self._other_faces)

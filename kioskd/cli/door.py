@@ -1,0 +1,79 @@
+"""Running a door: live, on a recording, and making sure that it is locked."""
+
+import faulthandler
+import json
+import logging
+import os
+import signal
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+CONFIG = typer.Option("--config", help="The door's settings file.")
+
+
+@app.command()
+def run(config: Annotated[Path, CONFIG]) -> None:
+    """Run the door until it is stopped."""
+    # Read when these libraries load. The door reports a failing camera itself, and only once.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    from kioskd.daemon.settings import load_settings
+
+    settings = load_settings(config)
+    from kioskd.daemon.wiring import open_daemon
+
+    faulthandler.enable()  # the watchdog's SIGABRT then shows where the loop was stuck
+    logging.basicConfig(format="%(levelname)s %(message)s")
+    logging.getLogger("kioskd").setLevel(logging.INFO)
+    with open_daemon(settings) as daemon:
+        for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(stop_signal, lambda *_: daemon.stop())
+        daemon.run()
+
+
+@app.command()
+def replay(
+    recording: Annotated[Path, typer.Argument(help="A video, or a folder of frames.")],
+    state: Annotated[Path, typer.Option(help="The door's state folder. It is only read.")],
+    config: Annotated[Path | None, CONFIG] = None,
+    fps: Annotated[
+        float | None,
+        typer.Option(min=0.1, max=1000, help="Instead of a video's own; a folder's is 5."),
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(help="Save each frame here, with boxes, eyes and names.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON event a line.")] = False,
+) -> None:
+    """Run the door's whole decision, liveness included, on a recording. No lock is driven."""
+    from kioskd.daemon.replay import replay
+    from kioskd.daemon.settings import load_settings
+
+    attempted = False
+    for at_s, decision in replay(
+        recording, state, load_settings(config) if config else None, fps, draw
+    ):
+        attempted = True
+        if as_json:
+            event = {"at_s": round(at_s, 3), "decision": decision.decision, **asdict(decision)}
+            print(json.dumps(event), flush=True)
+        else:
+            who = decision.person or ""
+            print(f"{at_s:7.2f} s  {decision.decision:5}  {decision.reason:16} {who}".rstrip())
+    if not attempted:
+        typer.echo("No attempt: no face came near enough for long enough.", err=True)
+
+
+@app.command()
+def relock(config: Annotated[Path, CONFIG]) -> None:
+    """Turn the lock relay off. The service runs this whenever the daemon has ended."""
+    from kioskd.daemon.settings import load_settings
+    from kioskd.hardware.pins import open_pins
+
+    with open_pins(load_settings(config).pins) as pins:
+        pins.relock()

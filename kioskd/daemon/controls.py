@@ -1,0 +1,108 @@
+"""What signed commands can make the door do. Everything here runs on the main loop."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kioskd.access.enrolment import CameraEnrolment, Sample
+from kioskd.access.events import Decision
+from kioskd.access.gatekeeper import Gatekeeper
+from kioskd.arrays import Image
+from kioskd.daemon.door import Door
+from kioskd.daemon.health import Health
+from kioskd.daemon.inbox import Inbox
+from kioskd.daemon.policy import Policy
+from kioskd.detect.face import Face
+from kioskd.errors import KioskdError
+from kioskd.match.matcher import Matcher
+from kioskd.store.audit import Event
+
+ENROLMENT_S = 45
+
+
+@dataclass
+class Sitting:
+    """An enrolment at the door's own camera. While it lasts, it gets every face."""
+
+    enrolment: CameraEnrolment
+    done: Callable[[list[Sample] | KioskdError], None]
+    ends_s: float
+    prompt: str = "look_at_camera"
+
+    def offer(self, image: Image, faces: list[Face], now_s: float) -> None:
+        self.prompt = self.enrolment.offer(image, faces, now_s)
+
+
+class Controls:
+    def __init__(
+        self,
+        door: Door,
+        gatekeeper: Gatekeeper,
+        policy: Policy,
+        matcher: Matcher,
+        health: Health,
+        inbox: Inbox,
+    ) -> None:
+        self._door = door
+        self._gatekeeper = gatekeeper
+        self._policy = policy
+        self._matcher = matcher
+        self._health = health
+        self._inbox = inbox
+        self._tell_host: Callable[[Decision], None] | None = None
+        self.sitting: Sitting | None = None
+        door.listeners.append(self._answer_host)
+
+    def check_unlock(self) -> None:
+        self._refuse_in_shadow()
+        if self._policy.lockdown:
+            raise KioskdError("lockdown", "The door is locked down; lift that first.")
+        if self._door.pins.settings.relay is None:
+            raise KioskdError("no_lock", "This door has no lock: pins.relay is not set.")
+
+    def unlock(self) -> None:
+        self.check_unlock()
+        self._door.unlock_remotely()
+
+    def set_lockdown(self, on: bool) -> None:
+        if on:
+            self._door.pins.relock()
+        self._policy.set_lockdown(on)
+
+    def verify(self, person: str, done: Callable[[Decision], None]) -> None:
+        self._refuse_in_shadow()
+        self._refuse_if_busy()
+        self._tell_host = done
+        # A refusal comes at once, and must not be recorded inside the command's transaction.
+        self._inbox.post(
+            lambda: self._door.conclude(*self._gatekeeper.name(person, "host", time.monotonic()))
+        )
+
+    def enrol_from_camera(self, done: Callable[[list[Sample] | KioskdError], None]) -> None:
+        self._refuse_if_busy()
+        if fault := self._health.faults.get("camera"):
+            raise KioskdError("camera_fault", fault)
+        self.sitting = Sitting(CameraEnrolment(self._matcher), done, time.monotonic() + ENROLMENT_S)
+
+    def tick(self, now_s: float) -> None:
+        sitting = self.sitting
+        if sitting and sitting.enrolment.done:
+            self.sitting = None
+            sitting.done(sitting.enrolment.samples)
+        elif sitting and now_s >= sitting.ends_s:
+            self.sitting = None
+            sentence = f"Too few good frames in {ENROLMENT_S} s; the last advice: {sitting.prompt}."
+            sitting.done(KioskdError("enrolment_timed_out", sentence))
+
+    def _answer_host(self, decision: Decision, _: Event | None) -> None:
+        if self._tell_host and decision.method.startswith("host"):
+            tell_host, self._tell_host = self._tell_host, None
+            tell_host(decision)
+
+    def _refuse_in_shadow(self) -> None:
+        if self._door.shadow:
+            raise KioskdError("shadow_mode", "This door is in shadow mode, and opens nothing.")
+
+    def _refuse_if_busy(self) -> None:
+        if self._tell_host or self.sitting:
+            raise KioskdError("busy", "The door is busy with another verification or enrolment.")

@@ -1,0 +1,119 @@
+"""The main loop. It alone owns the decisions and the database, so a removal cannot race a grant."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from kioskd.access.events import DoorEvent
+from kioskd.daemon.claims import Claims
+from kioskd.daemon.controls import Controls
+from kioskd.daemon.door import Door
+from kioskd.daemon.health import Health
+from kioskd.daemon.inbox import Inbox
+from kioskd.daemon.pipeline import Pipeline
+from kioskd.daemon.remote.link import Remote
+from kioskd.daemon.reporter import Reporter
+from kioskd.errors import KioskdError
+from kioskd.hardware import systemd
+from kioskd.hardware.cameras.camera import Camera, Frame
+from kioskd.hardware.card_reader import CardReader
+from kioskd.store.state import Store
+from kioskd.store.templates import Templates
+
+log = logging.getLogger(__name__)
+
+CHECK_EVERY_S = 0.5
+RETENTION_EVERY_S = 60
+STALE_FRAME_S = 1
+
+
+@dataclass
+class Daemon:
+    inbox: Inbox
+    store: Store
+    templates: Templates
+    camera: Camera
+    card_reader: CardReader | None
+    pipeline: Pipeline
+    door: Door
+    claims: Claims
+    controls: Controls
+    remote: Remote | None
+    health: Health
+    reporter: Reporter
+    forget_after_days: int | None
+    _running: bool = True
+    _checked_s: float = -math.inf
+    _retention_s: float = -math.inf
+
+    def run(self) -> None:
+        self.door.note(DoorEvent("started"))
+        systemd.notify("READY=1")
+        log.info("Ready, with %d faces enrolled.", len(self.templates.gallery))
+        while self._running:
+            self._turn()
+            self.inbox.wait(CHECK_EVERY_S)
+        self.door.conclude(*self.pipeline.gatekeeper.cut_short("stopping", time.monotonic()))
+
+    def stop(self) -> None:
+        """Safe in a signal handler, as it takes no lock: the loop notices on its next turn."""
+        self._running = False
+
+    def _turn(self) -> None:
+        for job in self.inbox.take():
+            with self._surviving_storage():
+                job()
+        with self._surviving_storage():
+            if frame := self.camera.take():
+                self._see(frame)
+            self.controls.tick(time.monotonic())
+        if (now_s := time.monotonic()) - self._checked_s >= CHECK_EVERY_S:
+            self._checked_s = now_s
+            self._check(now_s)
+        if self.remote:
+            self.remote.poll()
+
+    def _see(self, frame: Frame) -> None:
+        self.templates.refresh()
+        if time.monotonic() - frame.taken_s > STALE_FRAME_S:
+            return
+        sitting = self.controls.sitting
+        self.door.conclude(*self.pipeline.process(*frame, sitting.offer if sitting else None))
+        self.health.report({"vision": self.pipeline.fault}, frame.taken_s)
+        self.reporter.show(frame.image)
+
+    def _check(self, now_s: float) -> None:
+        gatekeeper = self.pipeline.gatekeeper
+        faults = {
+            "camera": self.camera.fault(now_s),
+            "card_reader": self.card_reader.fault if self.card_reader else None,
+            "broker": self.remote.fault if self.remote else None,
+            "storage": self.door.storage_fault,
+        }
+        self.health.report(faults, now_s)
+        if faults["camera"]:
+            self.door.conclude(*gatekeeper.cut_short("camera_fault", now_s))
+        self.door.conclude(*gatekeeper.tick(now_s))
+        with self._surviving_storage():
+            self.door.tick(now_s)
+            self.templates.refresh()
+            self.health.report({"clock": self.store.clock.now().doubt}, now_s)
+            if self.forget_after_days and now_s - self._retention_s >= RETENTION_EVERY_S:
+                self._retention_s = now_s
+                self.store.forget_unused(self.forget_after_days)
+        self.door.note(*self.health.news(now_s))
+        self.reporter.report(camera_ok=not faults["camera"])
+        # Fed from here, so that a stuck loop or a stuck camera driver gets the process restarted.
+        if not self.camera.is_hung(now_s):
+            systemd.notify("WATCHDOG=1")
+
+    @contextmanager
+    def _surviving_storage(self) -> Iterator[None]:
+        """The exit button and the status outlive the database. Any other error ends the process."""
+        try:
+            yield
+        except KioskdError as error:
+            self.health.report({"database": str(error)}, time.monotonic())

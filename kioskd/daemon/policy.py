@@ -1,0 +1,35 @@
+"""Whether a recognised person may enter at this moment, read afresh from the database."""
+
+from collections.abc import Callable
+
+from kioskd.access import rules
+from kioskd.daemon.settings import Settings
+from kioskd.errors import KioskdError
+from kioskd.store.state import Store
+
+LOCKDOWN_NOTE = "lockdown"
+
+
+class Policy:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self.is_out_of_contact: Callable[[], bool] = lambda: False
+
+    @property
+    def lockdown(self) -> bool:
+        return self._store.db.note(LOCKDOWN_NOTE, False)
+
+    def set_lockdown(self, on: bool) -> None:
+        self._store.db.set_note(LOCKDOWN_NOTE, on)
+
+    def refusal(self, person_id: str) -> str | None:
+        try:
+            if self.lockdown:
+                return "lockdown"
+            if self.is_out_of_contact():
+                return "out_of_contact"
+            person, now = self._store.people.get(person_id), self._store.clock.now()
+        except KioskdError:
+            return "storage_failed"
+        return rules.refusal(person, now, self._settings.time_zone, self._settings.access.groups)

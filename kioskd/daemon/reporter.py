@@ -1,0 +1,82 @@
+"""Tells the screen, the broker and systemd how things stand."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from kioskd.access.events import Decision
+from kioskd.arrays import Image
+from kioskd.daemon.controls import Controls
+from kioskd.daemon.door import Door
+from kioskd.daemon.health import Health
+from kioskd.daemon.pipeline import Pipeline
+from kioskd.daemon.policy import Policy
+from kioskd.daemon.remote.link import Remote
+from kioskd.daemon.screen.view import View
+from kioskd.errors import KioskdError
+from kioskd.hardware import systemd
+from kioskd.match.gallery import Gallery
+from kioskd.mqtt import messages
+from kioskd.store.audit import Event
+from kioskd.store.people import People
+
+if TYPE_CHECKING:  # The web server takes time and memory that a door with no screen should not pay.
+    from kioskd.daemon.screen.server import Screen
+
+
+@dataclass
+class Reporter:
+    door: Door
+    pipeline: Pipeline
+    controls: Controls
+    policy: Policy
+    health: Health
+    people: People
+    gallery: Gallery
+    remote: Remote | None
+    screen: "Screen | None"
+    _lockdown: bool = False
+    _summary: str = ""
+
+    def announce(self, decision: Decision, event: Event | None) -> None:
+        if self.remote and event:
+            self.remote.publish_access(event)
+        if self.screen:
+            name = None
+            with suppress(KioskdError):
+                person = self.people.get(decision.person) if decision.person else None
+                name = person.display_name if person else None
+            self.screen.announce(decision.granted, decision.reason, name)
+
+    def show(self, image: Image | None) -> None:
+        if self.screen is None:
+            return
+        gatekeeper, sitting = self.pipeline.gatekeeper, self.controls.sitting
+        faces = () if image is None else self.pipeline.faces
+        if sitting:
+            self.screen.show(View(image, faces, sitting.prompt, sitting.enrolment.progress))
+        elif self._lockdown:
+            self.screen.show(View(image, faces, "locked_down"))
+        else:
+            self.screen.show(View(image, faces, gatekeeper.prompt, pin_pad=gatekeeper.takes_pin))
+
+    def report(self, camera_ok: bool) -> None:
+        with suppress(KioskdError):  # The status matters most when the database has failed.
+            self._lockdown = self.policy.lockdown
+        if not camera_ok:
+            self.show(None)
+        if self.health.summary != self._summary:
+            self._summary = self.health.summary
+            systemd.notify(f"STATUS={self._summary}")
+        if self.remote:
+            self.remote.set_health(
+                messages.Health(
+                    faults=dict(self.health.faults),
+                    camera_ok=camera_ok,
+                    lockdown=self._lockdown,
+                    shadow=self.door.shadow,
+                    door_open=self.door.pins.door_open,
+                    unlocked=self.door.pins.unlocked,
+                    stranger_rate=self.gallery.stranger_rate(),
+                )
+            )

@@ -1,0 +1,87 @@
+"""A door's settings file. config/kioskd.toml is the example, and docs/settings.md the reference."""
+
+import os
+from pathlib import Path
+from typing import Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from kioskd import choices
+from kioskd.access.people import Name
+from kioskd.config import FilePath, Section, beside_settings, load_toml
+from kioskd.hardware.pins import PinSettings
+from kioskd.mqtt.settings import DoorBrokerSettings
+from kioskd.mqtt.topics import DoorName
+
+
+class CameraSettings(Section):
+    source: str = Field("0", min_length=1, coerce_numbers_to_str=True, repr=False)
+    width_px: int = Field(640, ge=160, le=4096)
+    height_px: int = Field(480, ge=120, le=4096)
+    fps: float = Field(15, ge=5, le=120)
+
+    @field_validator("source")
+    @classmethod
+    def _locate(cls, source: str, info: ValidationInfo) -> str:
+        if source.isdecimal() or source == "picamera" or source.startswith(("rtsp://", "rtsps://")):
+            return source
+        if "://" in source:
+            raise ValueError("a network camera's address starts with rtsp:// or rtsps://")
+        return str(beside_settings(Path(source), info))
+
+
+class RecognitionSettings(Section):
+    detector: choices.Detector = choices.DEFAULT_DETECTOR
+    matcher: str = Field(choices.DEFAULT_MATCHER, min_length=1)
+    risk: float = Field(choices.DEFAULT_RISK, ge=1e-6, le=0.1)
+    liveness: choices.LivenessMode = "passive"
+    min_face_px: int = Field(choices.DEFAULT_MIN_FACE_PX, ge=40, le=1000)
+    skin_gate: bool = False
+    threads: int = Field(1, ge=1, le=16)
+
+    @field_validator("matcher")
+    @classmethod
+    def _locate(cls, matcher: str, info: ValidationInfo) -> str:
+        return str(beside_settings(Path(matcher), info)) if matcher.endswith(".onnx") else matcher
+
+
+class AccessSettings(Section):
+    mode: Literal["face", "atm"] = "face"
+    groups: tuple[Name, ...] = ()
+    card_reader: FilePath | None = None
+    max_offline_h: float | None = Field(None, gt=0)
+    forget_after_days: int | None = Field(None, ge=1)
+
+
+class ScreenSettings(Section):
+    port: int = Field(8080, ge=0, le=65535)
+
+
+class Settings(Section):
+    door: DoorName = "door"
+    state_dir: FilePath | None = None
+    time_zone: ZoneInfo | None = None
+    shadow: bool = False
+    camera: CameraSettings = CameraSettings()
+    recognition: RecognitionSettings = RecognitionSettings()
+    access: AccessSettings = AccessSettings()
+    pins: PinSettings = PinSettings()
+    screen: ScreenSettings | None = None
+    mqtt: DoorBrokerSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_contact_to_lose(self) -> Self:
+        if self.access.max_offline_h and self.mqtt is None:
+            raise ValueError("access.max_offline_h needs an [mqtt] table")
+        return self
+
+    @property
+    def state_folder(self) -> Path:
+        """Under systemd, the unit provides it."""
+        from_unit = os.environ.get("STATE_DIRECTORY", f"/var/lib/kioskd/{self.door}")
+        return self.state_dir or Path(from_unit)
+
+
+def load_settings(path: Path) -> Settings:
+    return load_toml(Settings, path)

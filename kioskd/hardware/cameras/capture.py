@@ -1,0 +1,72 @@
+"""USB and network cameras, through OpenCV."""
+
+import os
+import time
+from pathlib import Path
+
+import cv2
+
+from kioskd.arrays import Image
+from kioskd.hardware.cameras.source import STALL_S, camera_fault
+
+# OpenCV takes these only from the environment. A stalled device would block for 10 s, UDP loses
+# parts of pictures, and FFmpeg's complaints can quote an address with its password.
+os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(STALL_S))
+os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+
+class _Capture:
+    def __init__(self) -> None:
+        self._capture = cv2.VideoCapture()
+
+    def read(self) -> Image:
+        began_s = time.monotonic()
+        delivered, image = self._capture.read()
+        # After waiting out its timeout, FFmpeg reports success with a frame from before the stall.
+        if not delivered or time.monotonic() - began_s >= STALL_S:
+            raise camera_fault("The camera has stalled or been unplugged.")
+        return image
+
+    def close(self) -> None:
+        self._capture.release()
+
+
+class UsbCamera(_Capture):
+    def __init__(self, device: Path, width_px: int, height_px: int, fps: float) -> None:
+        super().__init__()
+        self._device = device
+        self._wishes = {
+            # Raw formats are tried first, and USB 2 cannot carry them at full rate.
+            cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"MJPG"),
+            cv2.CAP_PROP_FRAME_WIDTH: width_px,
+            cv2.CAP_PROP_FRAME_HEIGHT: height_px,
+            cv2.CAP_PROP_FPS: fps,
+        }
+
+    def open(self) -> None:
+        if not self._device.exists():
+            raise camera_fault(f"There is no camera at {self._device}; see /dev/v4l/by-id.")
+        if not os.access(self._device, os.R_OK | os.W_OK):
+            raise camera_fault(f"This user may not open {self._device}; add it to the video group.")
+        # The link is followed at every opening: a replugged camera may have another number.
+        if not self._capture.open(str(self._device.resolve()), cv2.CAP_V4L2):
+            raise camera_fault(f"{self._device} is not a camera, or another program is using it.")
+        for wish, value in self._wishes.items():
+            self._capture.set(wish, value)  # a camera that cannot gives the nearest it has
+
+
+class RtspCamera(_Capture):
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._url = url
+
+    def open(self) -> None:
+        options = {
+            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: 2 * STALL_S * 1000,
+            cv2.CAP_PROP_READ_TIMEOUT_MSEC: STALL_S * 1000,
+            cv2.CAP_PROP_N_THREADS: 1,  # each decoding thread holds a frame back
+        }
+        flat = [number for option in options.items() for number in option]
+        if not self._capture.open(self._url, cv2.CAP_FFMPEG, flat):
+            raise camera_fault("The RTSP camera does not answer; check its address and password.")

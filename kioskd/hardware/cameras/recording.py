@@ -1,0 +1,68 @@
+"""A video file, or a folder of frames."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+
+from kioskd.arrays import Image
+from kioskd.errors import KioskdError
+from kioskd.imaging.photos import photos_in, read_photo
+
+FOLDER_FPS = 5  # frames saved as files are usually a thinned-out video
+
+
+def recorded_frames(path: Path, fps: float | None = None) -> Iterator[tuple[float, Image]]:
+    """Each frame with its time in the recording. `fps` overrides a video's own rate."""
+    if not path.exists():
+        raise KioskdError("bad_recording", f"There is no video or folder at {path}.")
+    frames = _folder_frames(path, fps or FOLDER_FPS) if path.is_dir() else _video_frames(path, fps)
+    first = next(frames, None)
+    if first is None:
+        raise KioskdError("bad_recording", f"{path} holds no frames that can be read.")
+    yield first
+    yield from frames
+
+
+def _folder_frames(folder: Path, fps: float) -> Iterator[tuple[float, Image]]:
+    for index, photo in enumerate(photos_in(folder)):
+        yield index / fps, read_photo(photo)
+
+
+def _video_frames(path: Path, fps: float | None) -> Iterator[tuple[float, Image]]:
+    video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+    fps = fps or video.get(cv2.CAP_PROP_FPS) or FOLDER_FPS
+    try:
+        index = 0
+        while (image := video.read()[1]) is not None:
+            yield index / fps, image
+            index += 1
+    finally:
+        video.release()
+
+
+class RecordedCamera:
+    """Plays a recording once, at its own speed. A loop would grant the same visit for ever."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self._path = path
+        self._fps = fps
+        self._frames: Iterator[tuple[float, Image]] = iter(())
+        self._began_s = 0.0
+        self._played = False
+
+    def open(self) -> None:
+        if not self._played:
+            self._frames = recorded_frames(self._path, self._fps)
+            self._began_s = time.monotonic()
+
+    def read(self) -> Image | None:
+        for at_s, image in self._frames:
+            self._played = True
+            time.sleep(max(self._began_s + at_s - time.monotonic(), 0))
+            return image
+        return None
+
+    def close(self) -> None:
+        self._frames = iter(())

@@ -1,0 +1,120 @@
+import pytest
+
+from kioskd.access.backoff import DOOR, FREE_FAILURES, MAX_DOOR_WAIT_S
+from kioskd.access.events import Decision
+from kioskd.access.gatekeeper import CLAIM_S
+from tests.support.script import FPS, ScriptedDoor, Shown, ada, photo_of_ada, reasons, stranger
+
+
+@pytest.fixture
+def atm():
+    return ScriptedDoor(atm=True)
+
+
+def name(door, person, by="card"):
+    return door.gatekeeper.name(person, by, door.now_s)
+
+
+def enter_pin(door, owner):
+    return door.gatekeeper.enter_pin(owner, door.now_s)
+
+
+def test_in_atm_mode_a_face_alone_makes_no_attempt(atm):
+    assert atm.visit(ada(), frames=200) == []
+    assert atm.gatekeeper.prompt == "show_card"
+
+
+@pytest.mark.parametrize("by", ["card", "pin", "host"])
+def test_one_claimed_person_is_verified_one_to_one(atm, by):
+    assert name(atm, "ada", by) == []
+    assert atm.visit(ada()) == [Decision("match", "ada", f"{by}+face")]
+
+
+@pytest.mark.parametrize(
+    ("shown", "reason"),
+    [(Shown("bo", "bo", blinks=True), "unknown_face"), (photo_of_ada(), "no_sign_of_life")],
+)
+def test_a_borrowed_card_is_denied(atm, shown, reason):
+    name(atm, "ada")
+    assert atm.visit(shown, frames=300) == [Decision(reason, "ada", "card+face")]
+
+
+def test_a_claim_is_good_for_one_decision(atm):
+    name(atm, "ada")
+    assert reasons(atm.visit(ada()) + atm.visit(ada())) == ["match"]
+    name(atm, "ada")
+    assert reasons(atm.wait(CLAIM_S + 1) + atm.visit(ada())) == ["timed_out"]
+
+
+def test_card_plus_pin_admits_someone_who_declined_face_enrolment(atm):
+    name(atm, "cy")
+    assert atm.gatekeeper.prompt == "enter_pin"
+    assert atm.see(stranger(), frames=100) == []
+    assert enter_pin(atm, "cy") == [Decision("match", "cy", "card+pin")]
+
+
+def test_a_pin_neither_replaces_an_enrolled_face_nor_opens_alone(atm):
+    assert reasons(enter_pin(atm, "cy")) == ["card_needed"]
+    name(atm, "ada")
+    assert enter_pin(atm, "ada") == []
+    assert reasons(atm.visit(stranger())) == ["unknown_face"]
+
+
+def test_another_persons_pin_does_not_confirm_a_card(atm):
+    name(atm, "cy")
+    assert reasons(enter_pin(atm, "ada")) == ["wrong_pin"]
+
+
+def test_the_rules_hold_for_cards_both_before_and_after_the_pin(atm):
+    name(atm, "cy")
+    atm.refusals["cy"] = "expired"
+    assert reasons(enter_pin(atm, "cy") + name(atm, "cy")) == ["expired", "expired"]
+
+
+def test_a_card_replaces_a_card_but_not_the_hosts_claim(atm):
+    assert name(atm, "ada") + name(atm, "ada") == []
+    assert name(atm, "bo", "host") == [Decision("abandoned", "ada", "card+face")]
+    assert name(atm, "ada") == [Decision("busy", "ada", "card")]
+
+
+def test_guessing_a_cards_pin_is_held_to_about_a_hundred_tries_a_day(atm):
+    guesses = 0
+    for atm.now_s in range(0, 24 * 3600, 5):
+        atm.gatekeeper.tick(atm.now_s)
+        if name(atm, "cy") == []:
+            guesses += len(enter_pin(atm, None))
+    assert 90 < guesses < 115
+    assert name(atm, "ada") == []
+
+
+def test_guessed_pins_that_name_nobody_shut_the_pad_for_a_while(atm):
+    for _ in range(FREE_FAILURES + 1):
+        assert atm.gatekeeper.may_try_pin(atm.now_s)
+        assert reasons(enter_pin(atm, None)) == ["wrong_pin"]
+    assert not atm.gatekeeper.may_try_pin(atm.now_s)
+    assert name(atm, "ada") == []
+    assert atm.gatekeeper.may_try_pin(atm.now_s)
+
+
+def test_repeated_failures_back_off_and_the_rightful_visitor_need_only_wait():
+    door = ScriptedDoor()
+    for _ in range(FREE_FAILURES + 1):
+        assert reasons(door.visit(stranger())) == ["unknown_face"]
+    assert door.see(ada(), frames=4 * FPS) == []
+    assert door.gatekeeper.prompt == "wait"
+    assert reasons(door.see(ada(), frames=2 * FPS)) == ["match"]
+    assert door.gatekeeper.backoff.failures == {}
+
+
+def test_one_stranger_cannot_lock_the_building_for_long():
+    door = ScriptedDoor()
+    seen = {reason for _ in range(200) for reason in reasons(door.visit(stranger()))}
+    assert seen == {"unknown_face", "backed_off"}
+    assert reasons(door.see(ada(), frames=(MAX_DOOR_WAIT_S + 1) * FPS)) == ["match"]
+
+
+def test_old_failures_are_forgotten():
+    door = ScriptedDoor(failures={DOOR: 10})
+    assert reasons(door.visit(ada())) == ["backed_off"]
+    door.wait(11 * 60)
+    assert door.gatekeeper.backoff.failures == {}

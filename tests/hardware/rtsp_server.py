@@ -1,0 +1,19 @@
+"""A real RTSP camera on loopback, run by the system's Python. Prints its port."""
+
+import gi
+
+gi.require_version("Gst", "1.0")
+gi.require_version("GstRtspServer", "1.0")
+from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
+
+Gst.init(None)
+stream = GstRtspServer.RTSPMediaFactory()
+stream.set_launch(
+    "( videotestsrc is-live=true ! video/x-raw,format=I420,width=320,height=240,framerate=30/1"
+    " ! jpegenc ! rtpjpegpay name=pay0 )"
+)
+server = GstRtspServer.RTSPServer(address="127.0.0.1", service="0")
+server.get_mount_points().add_factory("/door", stream)
+server.attach(None)
+print(server.get_bound_port(), flush=True)
+GLib.MainLoop().run()

@@ -1,0 +1,224 @@
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from itertools import count
+from types import SimpleNamespace
+from typing import ClassVar
+
+import cv2
+import numpy as np
+import pytest
+
+from kioskd.errors import KioskdError
+from kioskd.hardware.cameras import camera as camera_module
+from kioskd.hardware.cameras.camera import HUNG_AFTER_S, Camera
+from kioskd.hardware.cameras.capture import UsbCamera
+from kioskd.hardware.cameras.choose import choose_source
+from kioskd.hardware.cameras.picture import Unfrozen
+from kioskd.hardware.cameras.recording import recorded_frames
+from tests.support.broker import wait_until
+
+
+def grey(level):
+    return np.full((48, 64, 3), level, np.uint8)
+
+
+class Device:
+    """Each read does whatever `deliver` now does."""
+
+    def __init__(self, deliver):
+        self.deliver = deliver
+        self.opened = self.closed = 0
+
+    def open(self):
+        self.opened += 1
+
+    def read(self):
+        time.sleep(0.002)
+        return self.deliver()
+
+    def close(self):
+        self.closed += 1
+
+
+@pytest.fixture(autouse=True)
+def reopen_at_once(monkeypatch):
+    monkeypatch.setattr(camera_module, "REOPEN_AFTER_S", 0.01)
+
+
+@contextmanager
+def running(source):
+    camera = Camera(source, on_frame=lambda: None)
+    camera.start()
+    try:
+        yield camera
+    finally:
+        camera.stop()
+
+
+def fault_now(camera):
+    return camera.fault(time.monotonic())
+
+
+def test_only_the_newest_frame_is_kept():
+    frames = iter([*map(grey, range(100, 120)), None])
+    with running(Device(lambda: next(frames))) as camera:
+        wait_until(lambda: fault_now(camera) == "The recording has ended.")
+        assert camera.take().image[0, 0, 0] == 119
+        assert camera.take() is None
+        wait_until(lambda: not camera.is_hung(time.monotonic() + 2 * HUNG_AFTER_S))
+
+
+def test_capture_that_hangs_for_ever_is_reported_within_5_s_and_ends_the_process_at_last():
+    released = threading.Event()
+    with running(Device(lambda: released.wait() and grey(100))) as camera:
+        assert camera.fault(time.monotonic() + 4) == "The camera sends no frames."
+        assert not camera.is_hung(time.monotonic())
+        wait_until(lambda: camera.is_hung(time.monotonic() + HUNG_AFTER_S))
+        released.set()
+        wait_until(lambda: camera.take() and fault_now(camera) is None)
+
+
+def test_an_unplugged_camera_is_reported_closed_and_reopened():
+    device = Device(lambda: 1 / 0)
+    with running(device) as camera:
+        wait_until(lambda: device.opened > 2)
+        assert "ZeroDivisionError" in fault_now(camera)
+        device.deliver = lambda: grey(100)
+        wait_until(lambda: camera.take() and fault_now(camera) is None)
+    assert device.closed == device.opened
+
+
+def test_a_black_picture_is_a_fault_until_the_light_returns(monkeypatch):
+    monkeypatch.setattr(camera_module, "STALL_S", 0.2)
+    device = Device(lambda: grey(3))
+    with running(Unfrozen(device, frozen_after_s=0)) as camera:
+        wait_until(lambda: "black" in (fault_now(camera) or ""))
+        levels = count()
+        device.deliver = lambda: grey(100 + next(levels) % 2)
+        wait_until(lambda: fault_now(camera) is None)
+    assert device.opened == 1
+
+
+def test_a_frozen_picture_is_a_fault_and_the_camera_is_reopened():
+    device = Device(lambda: grey(100))
+    with running(Unfrozen(device, frozen_after_s=0.05)) as camera:
+        wait_until(lambda: device.opened > 1)
+        assert fault_now(camera) == "The camera's picture is frozen."
+        levels = count()
+        device.deliver = lambda: grey(100 + next(levels) % 2)
+        wait_until(lambda: fault_now(camera) is None)
+
+
+def test_a_camera_whose_device_number_changed_is_found_again_by_its_link(tmp_path, monkeypatch):
+    opened = []
+    capture = SimpleNamespace(open=lambda name, _: not opened.append(name), set=lambda *_: True)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda: capture)
+    link = tmp_path / "by-id"
+    camera = UsbCamera(link, 640, 480, 15)
+    for name in ("video0", "video2"):
+        with pytest.raises(KioskdError, match="no camera at"):
+            camera.open()
+        (tmp_path / name).touch()
+        link.symlink_to(name)
+        camera.open()
+        link.unlink()
+    assert opened == [str(tmp_path / "video0"), str(tmp_path / "video2")]
+
+
+class FakePicamera2:
+    """Behaves as picamera2 0.3 does: backward format names, padded rows, waits without limit."""
+
+    calls: ClassVar = []
+    substitute = None
+    stalled = False
+
+    @staticmethod
+    def global_camera_info():
+        return [{"Model": "imx708"}]
+
+    def create_video_configuration(self, main, controls, queue=True):
+        return {"main": {"format": "XBGR8888"} | main}
+
+    def configure(self, configuration):
+        self.main = configuration["main"] | ({"format": self.substitute} if self.substitute else {})
+
+    def camera_configuration(self):
+        return {"main": self.main}
+
+    def start(self):
+        self.calls.append("start")
+
+    def capture_array(self, name, wait=None):
+        assert wait, "this would wait for ever"
+        if self.stalled:
+            raise TimeoutError
+        width, height = self.main["size"]
+        red = {"RGB888": (0, 40, 255), "BGR888": (255, 40, 0)}[self.main["format"]]
+        return np.full((height, width + 32, 3), red, np.uint8)[:, :width]
+
+    def cancel_all_and_flush(self):
+        self.calls.append("cancel")
+
+    def close(self):
+        self.calls.append("close")
+
+
+@pytest.fixture
+def pi_camera(monkeypatch):
+    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=FakePicamera2))
+    FakePicamera2.calls.clear()
+    return choose_source("picamera", 320, 240, 15)
+
+
+def test_the_pi_camera_gives_contiguous_bgr_and_a_stall_times_out(pi_camera, monkeypatch):
+    pi_camera.open()
+    image = pi_camera.read()
+    assert (image.shape, image.flags.c_contiguous) == ((240, 320, 3), True)
+    assert image[0, 0].tolist() == [0, 40, 255]
+    monkeypatch.setattr(FakePicamera2, "stalled", True)
+    with pytest.raises(KioskdError, match="stalled"):
+        pi_camera.read()
+    pi_camera.close()
+    assert FakePicamera2.calls == ["start", "cancel", "close"]
+
+
+def test_the_pi_camera_refuses_a_substituted_format(pi_camera, monkeypatch):
+    monkeypatch.setattr(FakePicamera2, "substitute", "NV12")
+    with pytest.raises(KioskdError, match="NV12"):
+        pi_camera.open()
+
+
+def test_without_picamera2_the_error_names_the_package(pi_camera, monkeypatch):
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    with pytest.raises(KioskdError, match="python3-picamera2"):
+        pi_camera.open()
+
+
+def test_a_video_keeps_its_own_time_unless_told_otherwise(tmp_path):
+    path = tmp_path / "visit.avi"
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 20, (64, 48))
+    for level in (50, 100, 150):
+        video.write(grey(level))
+    video.release()
+    assert [at_s for at_s, _ in recorded_frames(path)] == [0, 0.05, 0.1]
+    assert [at_s for at_s, _ in recorded_frames(path, fps=2)] == [0, 0.5, 1]
+
+
+def test_a_folder_plays_once_in_natural_order(tmp_path):
+    for number in (10, 9, 100):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), grey(number))
+    source = choose_source(str(tmp_path), 640, 480, 120)
+    source.open()
+    assert [source.read()[0, 0, 0] for _ in range(3)] == [9, 10, 100]
+    source.close()
+    source.open()
+    assert source.read() is None
+
+
+@pytest.mark.parametrize("name", ["missing", "junk.mp4", "."])
+def test_what_is_no_recording_is_refused_with_a_sentence(tmp_path, name):
+    (tmp_path / "junk.mp4").write_text("no video")
+    with pytest.raises(KioskdError):
+        next(recorded_frames(tmp_path / name))

@@ -1,0 +1,128 @@
+"""Scripted vision: tests say who is in each frame, and the door's real logic decides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from kioskd.match.gallery import Match
+
+from kioskd.access.backoff import Backoff
+from kioskd.access.doorway import Doorway
+from kioskd.access.gatekeeper import Gatekeeper
+from kioskd.access.liveness.check import Verdict
+from kioskd.access.visit import Stages
+from kioskd.daemon.pipeline import Pipeline
+from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE, Box, Face
+
+FPS = 10
+TRY_S = 5
+HEADS = ("ada", "bo", "stranger", "other stranger")
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One face in one frame. `taken_for` is the gallery's answer, right or wrong."""
+
+    head: str
+    taken_for: str | None = None
+    blinks: bool = False
+    width_px: int = 150
+    x: int = 100
+    turn: float = 0
+    breaks: str | None = None  # the stage that raises
+
+    def face(self):
+        points = np.zeros((68, 2), np.float32)
+        points[LEFT_EYE], points[RIGHT_EYE], points[NOSE_TIP] = (-1, 0), (1, 0), (2 * self.turn, 1)
+        return Face(Box(self.x, 100, self.width_px, self.width_px), 1, points)
+
+    def pass_through(self, stage):
+        if self.breaks == stage:
+            raise RuntimeError(f"the {stage} broke")
+
+
+def ada(**how):
+    return Shown("ada", **{"taken_for": "ada", "blinks": True} | how)
+
+
+def photo_of_ada(**how):
+    return ada(blinks=False, **how)
+
+
+def stranger(**how):
+    return Shown("stranger", **{"blinks": True} | how)
+
+
+class OneBlinkIsEnough:
+    """The most trusting liveness there could be, so that any safety shown is the door's own."""
+
+    def __init__(self):
+        self.live = False
+
+    def observe(self, image, face, now_s):
+        image[face].pass_through("liveness")
+        self.live |= image[face].blinks
+        return Verdict(self.live, "live" if self.live else "no_sign_of_life")
+
+
+class ScriptedVision:
+    """Stands in for the watcher, matcher, gallery and liveness. An image maps faces to `Shown`."""
+
+    def __init__(self):
+        self.enrolled = {"ada", "bo"}
+
+    def faces(self, image, now_s):
+        for shown in image.values():
+            shown.pass_through("detector")
+        return list(image)
+
+    def embed(self, image, face):
+        self.shown = image[face]
+        self.shown.pass_through("matcher")
+        return np.eye(len(HEADS), dtype=np.float32)[HEADS.index(self.shown.head)]
+
+    def __contains__(self, person):
+        return person in self.enrolled
+
+    def identify(self, vector):
+        self.shown.pass_through("gallery")
+        person = self.shown.taken_for
+        return Match(person, person, 0.9, "match" if person else "unknown_face")
+
+    def verify(self, vector, person):
+        match = self.identify(vector)
+        return match if match.person == person else Match(None, person, 0.1, "unknown_face")
+
+    def see_empty(self, image, now_s):
+        pass
+
+    def begin(self, now_s):
+        return OneBlinkIsEnough()
+
+
+class ScriptedDoor:
+    def __init__(self, atm=False, failures=()):
+        self.now_s = 0.0
+        self.refusals = {}
+        self.vision = vision = ScriptedVision()
+        doorway = Doorway(Stages(vision, vision, 80, TRY_S))
+        backoff = Backoff(dict(failures), self.now_s)
+        self.gatekeeper = Gatekeeper(doorway, vision, self.refusals.get, backoff, atm)
+        self.pipeline = Pipeline(vision, self.gatekeeper)
+
+    def see(self, *shown, frames=1):
+        decisions = []
+        for _ in range(frames):
+            self.now_s += 1 / FPS
+            decisions += self.pipeline.process({s.face(): s for s in shown}, self.now_s)
+            decisions += self.gatekeeper.tick(self.now_s)
+        return decisions
+
+    def wait(self, seconds):
+        return self.see(frames=round(seconds * FPS))
+
+    def visit(self, *shown, frames=10):
+        return self.see(*shown, frames=frames) + self.wait(2)
+
+
+def reasons(decisions):
+    return [decision.reason for decision in decisions]
