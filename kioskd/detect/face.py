@@ -8,6 +8,7 @@ import numpy as np
 from kioskd.arrays import Points
 
 # The 68 landmarks are in the iBUG order. Left and right are the picture's.
+LANDMARK_COUNT = 68
 JAW = slice(0, 17)
 BROWS = slice(17, 27)
 NOSE = slice(27, 36)
@@ -43,7 +44,7 @@ class Face:
 
     @property
     def eyes(self) -> Points:
-        return self.points[LEFT_EYE.start : RIGHT_EYE.stop].reshape(2, -1, 2).mean(axis=1)
+        return five_points(self.points)[:2]
 
     @property
     def eye_distance_px(self) -> float:
@@ -59,3 +60,9 @@ class Face:
         left, right = self.eyes
         across = right - left
         return float((self.points[NOSE_TIP] - (left + right) / 2) @ across / (across @ across))
+
+
+def five_points(points: Points) -> Points:
+    """The eyes, the nose tip and the mouth's corners."""
+    eyes = points[LEFT_EYE].mean(axis=0), points[RIGHT_EYE].mean(axis=0)
+    return np.array([*eyes, *points[[NOSE_TIP, MOUTH_LEFT, MOUTH_RIGHT]]])

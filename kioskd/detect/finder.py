@@ -1,0 +1,119 @@
+"""Faces in a picture: a detector proposes windows, and the landmark cascade checks and fits them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+
+from kioskd.arrays import Array, Image
+from kioskd.choices import DEFAULT_DETECTOR, DEFAULT_MIN_FACE_PX, Detector
+from kioskd.detect import cascade
+from kioskd.detect.face import Box, Face
+from kioskd.detect.haar import Haar
+from kioskd.detect.overlap import strongest
+from kioskd.detect.skin import Skin
+from kioskd.detect.snow import WINDOW_PX, Snow, face_sizes
+from kioskd.detect.stages import Landmarks, windows_of
+from kioskd.imaging.geometry import as_points
+from kioskd.imaging.pyramid import Pyramid
+from kioskd.tables import SHIPPED_MODELS
+
+Result = TypeVar("Result")
+
+SAME_FACE_REACH = 0.5
+FOLLOWED_SCORE = 4.0  # Stands in for the SNoW score of a face that was there a moment ago.
+# Work is cut into the same pieces for any number of threads, so the results are the same too.
+WINDOWS_PER_JOB = 48
+FACES_PER_JOB = 2
+# Below this many pixels in the first level, waking a thread costs more than it saves.
+THREADED_FROM_PX = 60_000
+
+
+class FaceFinder:
+    def __init__(
+        self,
+        method: Detector = DEFAULT_DETECTOR,
+        min_face_px: int = DEFAULT_MIN_FACE_PX,
+        skin_gate: bool = False,
+        threads: int = 1,
+        models: Path = SHIPPED_MODELS,
+    ) -> None:
+        cv2.setNumThreads(1)  # Its pool spins between calls that each take microseconds.
+        self.min_face_px = min_face_px
+        self.landmarks = Landmarks.load(models / "landmarks.npz")
+        self._method = method
+        self._snow = Snow.load(models / "snow.npz")
+        self._haar = Haar() if method == "haar" else None
+        self._skin = Skin(models / "skin.npz") if skin_gate or method == "skin" else None
+        self._pool = ThreadPoolExecutor(threads, "finder") if threads > 1 else None
+
+    def warm_up(self) -> None:
+        """Compile the kernels, or load them from their cache."""
+        side = 2 * self.min_face_px
+        image = np.random.default_rng(0).integers(256, size=(side, side, 3), dtype=np.uint8)
+        self.find(image)
+        pyramid = Pyramid(image)
+        self._fitted(pyramid, self.landmarks.start(np.ones((1, 4), np.float32)), np.ones(1, "f4"))
+
+    def find(self, image: Image) -> list[Face]:
+        """Every face, the largest first."""
+        pyramid = Pyramid(image)
+        return self._fitted(pyramid, *self.locate(image, pyramid))
+
+    def follow(self, image: Image, faces: Sequence[Face]) -> list[Face]:
+        """The same faces in a later frame, without a search. Those that have gone are left out."""
+        pyramid = Pyramid(image)
+        windows = np.array(
+            [(*face.box.centre, face.box.width, FOLLOWED_SCORE) for face in faces], np.float32
+        )
+        return self._fitted(pyramid, *self._checked(pyramid, windows.reshape(-1, 4)))
+
+    def locate(self, image: Image, pyramid: Pyramid) -> tuple[Array, Array]:
+        """Detection alone: each face's rough shape, and its score."""
+        return self._checked(pyramid, cascade.distinct(self._proposed(image, pyramid)))
+
+    def _proposed(self, image: Image, pyramid: Pyramid) -> Array:
+        if self._haar:
+            return self._haar.windows(pyramid, self.min_face_px)
+        if self._skin and self._method == "skin":
+            return self._skin.windows(image, self.min_face_px)
+        gate = self._skin.gate(image, self.min_face_px) if self._skin else None
+        sizes = face_sizes(pyramid, self.min_face_px)
+        large = pyramid.octaves[0].size * (WINDOW_PX / self.min_face_px) ** 2 >= THREADED_FROM_PX
+        levels = self._each(lambda size: self._snow.windows(pyramid, size, gate), sizes, large)
+        return np.concatenate([np.zeros((0, 4), np.float32), *levels])
+
+    def _checked(self, pyramid: Pyramid, windows: Array) -> tuple[Array, Array]:
+        jobs = _pieces(windows, WINDOWS_PER_JOB)
+        checked = self._each(lambda job: cascade.check(self.landmarks, pyramid, job), jobs)
+        shapes, scores = (np.concatenate(parts) for parts in zip(*checked, strict=True))
+        kept = strongest(windows_of(self.landmarks.mean, shapes, scores), SAME_FACE_REACH)
+        return shapes[kept], scores[kept]
+
+    def _fitted(self, pyramid: Pyramid, shapes: Array, scores: Array) -> list[Face]:
+        if not len(shapes):
+            return []
+        jobs = _pieces(shapes, FACES_PER_JOB)
+        shapes = np.concatenate(self._each(lambda job: self.landmarks.refine(pyramid, job), jobs))
+        windows = windows_of(self.landmarks.mean, shapes, scores).tolist()
+        faces = [
+            Face(Box(x - size / 2, y - size / 2, size, size), score, points)
+            for (x, y, size, score), points in zip(windows, as_points(shapes), strict=True)
+        ]
+        return sorted(faces, key=lambda face: -face.box.width)
+
+    def _each(
+        self, work: Callable[[Any], Result], jobs: Sequence[Any], worth_threads: bool = True
+    ) -> list[Result]:
+        results: Iterable[Result] = map(work, jobs)
+        if self._pool and worth_threads and len(jobs) > 1:
+            results = self._pool.map(work, jobs)
+        return list(results)
+
+
+def _pieces(rows: Array, length: int) -> list[Array]:
+    """At least one piece, even of nothing."""
+    return [rows[start : start + length] for start in range(0, len(rows) or 1, length)]

@@ -1,0 +1,159 @@
+"""The split-up SNoW cascade: a window's score is a sum of table look-ups on its SMQT codes.
+
+The sum is tested after each split of the positions, so most windows cost only the first few.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from kioskd.arrays import Array, Grey
+from kioskd.imaging.kernel import kernel
+from kioskd.imaging.pyramid import Pyramid
+from kioskd.imaging.smqt import CODE_COUNT, smqt_codes
+from kioskd.tables import Tables, save_tables
+
+WINDOW_PX = 24
+WINDOW_CODES = WINDOW_PX - 2
+STRIDE_PX = 2
+SCALE_STEP = 1.2
+PADDING_PX = 6  # A face may reach this far beyond the picture.
+LOOK_UPS_PER_PASS = 4  # Every split's length is a multiple of this.
+BAND_WINDOWS = 4096  # Scanned together: their codes and sums stay in the cache.
+WEIGHT_UNIT = 1024  # The integer that stands for a score of 1.
+
+
+@dataclass(frozen=True)
+class Snow:
+    positions: Array  # (row, column) of each look-up, the most telling first
+    weights: Array  # position × code: the face table minus the non-face table
+    split_ends: Array
+    thresholds: Array
+
+    @classmethod
+    def load(cls, path: Path) -> "Snow":
+        tables = Tables(path)
+        positions = tables.array("positions", "uint8", "positions", 2)
+        ends = tables.array("split_ends", "int64", "splits")
+        tables.require(positions.max() < WINDOW_CODES, "a position lies outside the window")
+        tables.require(
+            ((ends > 0) & (ends <= len(positions)) & (ends % LOOK_UPS_PER_PASS == 0)).all(),
+            "a split ends in the wrong place",
+        )
+        weights = tables.array("weights", "int16", "positions", CODE_COUNT)
+        return cls(positions, weights, ends, tables.array("thresholds", "int64", "splits"))
+
+    def save(self, path: Path) -> None:
+        save_tables(path, vars(self))
+
+    def scan(self, codes: Array, allowed: Grey | None = None) -> tuple[Array, Array]:
+        """The windows that pass every split: their first code's flat index, and their sum.
+
+        `allowed` has a cell for each window, and is zero for those to leave out.
+        """
+        if allowed is None:
+            allowed = np.ones(_window_grid(codes), np.uint8)
+        return _scan(codes, allowed, self.positions, self.weights, self.split_ends, self.thresholds)
+
+    def windows(self, pyramid: Pyramid, face_px: float, gate: Grey | None = None) -> Array:
+        """Rows of (centre x, centre y, size, score) for faces of about one size.
+
+        `gate` covers the picture at any resolution, and is zero where no face is centred.
+        """
+        factor = face_px / WINDOW_PX
+        codes = level_codes(pyramid, face_px)
+        first_centre = (WINDOW_PX / 2 - PADDING_PX) * factor - 0.5
+        if gate is not None:
+            to_gate = np.array([[STRIDE_PX, 0, first_centre], [0, STRIDE_PX, first_centre]])
+            to_gate[:, :2] *= factor
+            to_gate *= gate.shape[1] / pyramid.width
+            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+            grid = _window_grid(codes)[::-1]
+            gate = cv2.warpAffine(gate, to_gate, grid, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        starts, sums = self.scan(codes, gate)
+        return _place(starts, sums - self.thresholds[-1], codes.shape[1], factor, first_centre)
+
+
+def face_sizes(pyramid: Pyramid, min_face_px: float) -> list[float]:
+    """The sizes to scan. Each finds faces up to half a step smaller or larger."""
+    fits_px = min(pyramid.height, pyramid.width) * WINDOW_PX / (WINDOW_PX - PADDING_PX)
+    sizes = []
+    size = min_face_px * SCALE_STEP**0.5
+    while size <= fits_px:
+        sizes.append(size)
+        size *= SCALE_STEP
+    return sizes
+
+
+def level_codes(pyramid: Pyramid, face_px: float) -> Array:
+    """The codes of the picture, shrunk until a face of this size fills the window."""
+    level = pyramid.shrunk(face_px / WINDOW_PX)
+    return smqt_codes(cv2.copyMakeBorder(level, *[PADDING_PX] * 4, cv2.BORDER_REPLICATE), 1)
+
+
+def _window_grid(codes: Array) -> tuple[int, int]:
+    height, width = codes.shape
+    return (height - WINDOW_CODES) // STRIDE_PX + 1, (width - WINDOW_CODES) // STRIDE_PX + 1
+
+
+@kernel
+def _scan(
+    codes: Array, allowed: Array, positions: Array, weights: Array, ends: Array, thresholds: Array
+) -> tuple[Array, Array]:
+    flat, width = codes.ravel(), codes.shape[1]
+    rows, columns = allowed.shape
+    all_starts, all_sums = np.empty(allowed.size, np.uint32), np.empty(allowed.size, np.int32)
+    found = 0
+    band_rows = BAND_WINDOWS // columns + 1
+    for top in range(0, rows, band_rows):
+        starts, sums = all_starts[found:], all_sums[found:]
+        alive = np.uint64(0)
+        for row in range(top, min(top + band_rows, rows)):
+            for column in range(columns):
+                starts[alive], sums[alive] = (row * width + column) * STRIDE_PX, 0
+                alive += np.uint64(allowed[row, column] != 0)
+        begin = 0
+        for split in range(len(ends)):
+            for first in range(begin, ends[split], LOOK_UPS_PER_PASS):
+                _add_look_ups(flat, width, positions[first:], weights[first:], starts[:alive], sums)
+            begin = ends[split]
+            # Survivors move to the front without a branch, which the processor would mispredict.
+            kept = np.uint64(0)
+            for index in range(np.int64(alive)):
+                total = sums[index]
+                starts[kept], sums[kept] = starts[index], total
+                kept += np.uint64(total >= thresholds[split])
+            alive = kept
+        found += np.int64(alive)
+    return all_starts[:found], all_sums[:found]
+
+
+@kernel
+def _add_look_ups(
+    codes: Array, width: int, positions: Array, weights: Array, starts: Array, sums: Array
+) -> None:
+    a = np.uint32(positions[0, 0] * width + positions[0, 1])
+    b = np.uint32(positions[1, 0] * width + positions[1, 1])
+    c = np.uint32(positions[2, 0] * width + positions[2, 1])
+    d = np.uint32(positions[3, 0] * width + positions[3, 1])
+    for index in range(len(starts)):
+        at = starts[index]
+        sums[index] += (
+            weights[0, codes[at + a]]
+            + weights[1, codes[at + b]]
+            + weights[2, codes[at + c]]
+            + weights[3, codes[at + d]]
+        )
+
+
+@kernel
+def _place(starts: Array, sums: Array, width: int, factor: float, first_centre: float) -> Array:
+    windows = np.empty((len(starts), 4), np.float32)
+    for index in range(len(starts)):
+        windows[index, 0] = starts[index] % width * factor + first_centre
+        windows[index, 1] = starts[index] // width * factor + first_centre
+        windows[index, 2] = WINDOW_PX * factor
+        windows[index, 3] = sums[index] / WEIGHT_UNIT
+    return windows

@@ -1,0 +1,1 @@
+"""Fitting every shipped model to a folder of photos."""
