@@ -1,0 +1,61 @@
+"""A face cut out upright at a fixed size, with the light taken out of it.
+
+Places on a patch are in eye distances, from the point between the eyes.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from kioskd.arrays import Array, Image
+from kioskd.detect.face import Face, five_points
+from kioskd.imaging.geometry import as_points, as_shape
+
+EYE_DISTANCE_PX = 28
+WIDTH_PX, HEIGHT_PX = 72, 84
+ORIGIN_PX = 35.5 + 25j
+ROWS, COLUMNS = np.mgrid[:HEIGHT_PX, :WIDTH_PX].astype(np.float32)
+X, Y = (COLUMNS - ORIGIN_PX.real) / EYE_DISTANCE_PX, (ROWS - ORIGIN_PX.imag) / EYE_DISTANCE_PX
+EYES_AND_MOUTH_PX = np.array([-0.5, 0.5, 1.1j], np.complex64) * EYE_DISTANCE_PX + ORIGIN_PX
+
+
+class Patch(NamedTuple):
+    detail: Array  # band-passed logarithm of brightness, so exposure and shading are gone
+    levels: tuple[Array, ...]  # coarse, then fine: detail of even contrast, and its two slopes
+    nose_px: complex  # by the landmarks: rough, but enough to choose which patches to compare
+
+
+def cut_patch(image: Image, face: Face) -> Patch:
+    left, right, nose, *mouth = as_shape(five_points(face.points))
+    anchors = np.array([left, right, np.mean(mouth)])
+    # An affine cut undoes most of a tilt. It is made large, and then averaged down, for less noise.
+    size = int(np.clip(np.ceil(face.eye_distance_px / EYE_DISTANCE_PX), 2, 4))
+    targets = (EYES_AND_MOUTH_PX + 0.5 + 0.5j) * size - 0.5 - 0.5j
+    matrix = cv2.getAffineTransform(as_points(anchors), as_points(targets))
+    large = cv2.warpAffine(
+        image, matrix, (WIDTH_PX * size, HEIGHT_PX * size), borderMode=cv2.BORDER_REPLICATE
+    )
+    grey = cv2.cvtColor(large, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    small = cv2.resize(grey, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
+    logs = np.log(small + 0.3 * small[20:60, 20:52].mean() + 1)
+    nose_px = complex(*(matrix @ (nose.real, nose.imag, 1))) / size
+    return Patch(_band(logs, 0.7, 4), (_level(logs, 1.8), _level(logs, 0.8)), nose_px)
+
+
+def _band(picture: Array, finest_px: float, coarsest_px: float) -> Array:
+    return _blurred(picture, finest_px) - _blurred(picture, coarsest_px)
+
+
+def _level(logs: Array, finest_px: float) -> Array:
+    band = _band(logs, finest_px, 2.5 * finest_px)
+    energy = _blurred(band**2, 4)
+    # The floor keeps the noise on smooth skin from counting as much as a nostril.
+    even = band / np.sqrt(energy + 0.5 * np.median(energy[::4, ::4]) + 1e-6)
+    slopes = [cv2.Sobel(even, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
+    return cv2.merge([even, *slopes])
+
+
+def _blurred(picture: Array, sigma_px: float) -> Array:
+    size = 2 * round(2.5 * sigma_px) + 1
+    return cv2.GaussianBlur(picture, (size, size), sigma_px)

@@ -1,0 +1,81 @@
+"""Lays one patch over another to a small fraction of a pixel (Lucas and Kanade's method).
+
+The warp is a sum of fixed fields: those that tilting, rolling or creasing a sheet of paper gives,
+and one that it cannot give. Paper does not stretch, so a straight line runs through each point of
+it, while a nose stands out from the face along every line.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from kioskd.access.liveness.patch import COLUMNS, EYE_DISTANCE_PX, ROWS, Patch, X, Y
+from kioskd.arrays import Array
+
+STEPS = 4
+
+
+def _bell(offset: Array, width: float) -> Array:
+    return np.exp(-((offset / width) ** 2) / 2)
+
+
+_V = Y - 0.5
+TILTS = [np.ones_like(X), X, _V, X * _V]
+ROLLS = [X**2, _V**2, X**3, _V**3, X**2 * _V, X * _V**2, X**4]
+CREASE = _bell(X, 0.22)
+# The nose, and the eye sockets beside it, as they show in the mean flow between MUCT's cameras.
+RELIEF = _bell(X, 0.2) * _bell(_V, 0.25) - 0.4 * _bell(abs(X) - 0.35, 0.2) * _bell(Y, 0.2)
+FIELDS = np.array([*TILTS, *ROLLS, CREASE, RELIEF], np.float32)
+ON_FACE = (X / 0.9) ** 2 + ((Y - 0.5) / 1.1) ** 4 < 1
+
+
+class Registration(NamedTuple):
+    flow: Array  # 2 × height × width: how far each pixel of the earlier patch has moved
+    relief: Array  # the nose's move beyond what any sheet explains, x and y, in eye distances
+    relief_errors: float  # the same, in standard errors
+    misfit: float  # 0 for the same picture, 1 for unrelated ones
+
+
+class _Samples(NamedTuple):
+    indices: Array
+    fields: Array
+    pixels: Array
+
+    @classmethod
+    def where(cls, chosen: Array) -> "_Samples":
+        fields = np.ascontiguousarray(FIELDS[:, chosen])
+        return cls(np.flatnonzero(chosen), fields, np.array([COLUMNS[chosen], ROWS[chosen]]))
+
+
+COARSE = _Samples.where(ON_FACE & (ROWS % 2 == 0) & (COLUMNS % 2 == 0))
+FINE = _Samples.where(ON_FACE & ((ROWS + COLUMNS) % 2 == 0))
+# Where a sheet and a nose would explain the same thing, the sheet is preferred.
+STIFFNESS = np.diag(2 * [*[0.01] * (len(FIELDS) - 1), 1]).astype(np.float32)
+
+
+def register(earlier: Patch, later: Patch) -> Registration:
+    moves = np.zeros((2, len(FIELDS)), np.float32)
+    for samples, before, after in zip((COARSE, FINE), earlier.levels, later.levels, strict=True):
+        wanted = before.reshape(-1, 3)[samples.indices].T.copy()
+        for _ in range(STEPS):
+            x, y = samples.pixels + moves @ samples.fields
+            found = cv2.remap(after, x[None], y[None], cv2.INTER_LINEAR)[0].T.copy()
+            errors = wanted[0] - found[0]
+            variance = errors @ errors / len(errors) + 1e-4
+            # What fits badly, such as a blink or a reflection, has less say.
+            trust = (1 + errors**2 / (2 * variance)) ** -0.5
+            slopes = (wanted[1:] + found[1:]) * (trust / 2)
+            effects = (slopes[:, None] * samples.fields).reshape(moves.size, -1)
+            inverse = cv2.invert(effects @ effects.T + STIFFNESS, flags=cv2.DECOMP_CHOLESKY)[1]
+            pull = effects @ (errors * trust) - STIFFNESS @ moves.ravel()
+            moves += (inverse @ pull).reshape(moves.shape)
+
+    relief = moves[:, -1]
+    covariance = inverse.reshape(*moves.shape, *moves.shape)[:, -1, :, -1] * variance
+    return Registration(
+        np.tensordot(moves, FIELDS, 1),
+        relief / EYE_DISTANCE_PX,
+        float(np.sqrt(relief @ np.linalg.solve(covariance, relief))),
+        float(variance / (np.mean(wanted[0] ** 2 + found[0] ** 2) + 1e-4)),
+    )

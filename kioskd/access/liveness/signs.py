@@ -1,0 +1,67 @@
+"""Gathers signs of life by comparing each look at a face with earlier ones."""
+
+from collections import deque
+from itertools import cycle
+from typing import Literal
+
+from kioskd.access.liveness.depth import shows_depth
+from kioskd.access.liveness.expression import Difference
+from kioskd.access.liveness.patch import Patch, cut_patch
+from kioskd.access.liveness.registration import register
+from kioskd.arrays import Image
+from kioskd.detect.face import Face
+
+Sign = Literal["depth", "blink", "speech"]
+
+COMPARISON_EVERY_S = 0.06  # whatever the frame rate, so a faster camera costs no more
+MAX_COMPARISONS_A_LOOK = 3
+MEMORY_S = 3
+A_MOMENT_S = 0.19  # about a blink, or a syllable
+SIGNS_NEEDED = 2
+
+
+class Signs:
+    def __init__(self) -> None:
+        self._looks: deque[tuple[float, Patch]] = deque()
+        self._signs: deque[tuple[float, Sign]] = deque()
+        self._choosers = cycle([self._most_turned, self._a_moment_ago, self._midway])
+        self.seen: set[Sign] = set()
+
+    @property
+    def suffice(self) -> bool:
+        return len(self._signs) >= SIGNS_NEEDED
+
+    def observe(self, image: Image, face: Face, now_s: float) -> None:
+        for memory in (self._looks, self._signs):
+            while memory and now_s - memory[0][0] > MEMORY_S:
+                memory.popleft()
+        due = int((now_s - self._looks[-1][0]) / COMPARISON_EVERY_S) if self._looks else 0
+        if self._looks and not due:
+            return
+        patch = cut_patch(image, face)
+        count = min(due, MAX_COMPARISONS_A_LOOK)
+        for index in {next(self._choosers)(patch, now_s) for _ in range(count)}:
+            if sign := _compare(self._looks[index][1], patch):
+                self._signs.append((now_s, sign))
+                self.seen.add(sign)
+        self._looks.append((now_s, patch))
+
+    def _most_turned(self, patch: Patch, now_s: float) -> int:
+        turns = [abs(earlier.nose_px - patch.nose_px) for _, earlier in self._looks]
+        return turns.index(max(turns))
+
+    def _a_moment_ago(self, patch: Patch, now_s: float) -> int:
+        return max(sum(now_s - at_s >= A_MOMENT_S for at_s, _ in self._looks) - 1, 0)
+
+    def _midway(self, patch: Patch, now_s: float) -> int:
+        return (len(self._looks) - 1) // 2
+
+
+def _compare(earlier: Patch, later: Patch) -> Sign | None:
+    registration = register(earlier, later)
+    if shows_depth(registration):
+        return "depth"
+    difference = Difference(earlier, later, registration.flow)
+    if difference.shows_blink():
+        return "blink"
+    return "speech" if difference.shows_speech() else None
