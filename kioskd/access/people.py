@@ -57,13 +57,17 @@ class Details(Section):
     valid_until: LastMoment | None = None
     schedule: Schedule = ()
     suspended: bool = False
-    consent: Name | None = Field(None, description="How consent was given, such as a form's number")
+    consent: Name | None = Field(
+        default=None, description="How consent was given, such as a form's number"
+    )
 
 
 class Person(Details):
     id: Name
     enrolled_at: datetime | None = None
-    group_schedule: Schedule = Field((), description="The hours that their groups give this door")
+    group_schedule: Schedule = Field(
+        default=(), description="The hours that their groups give this door"
+    )
     card: CardDigest | None = None
     pin: PinDigest | None = None
     duress_pin: PinDigest | None = None

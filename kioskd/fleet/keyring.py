@@ -1,7 +1,6 @@
 """The desk's signing keys, and the list of them that every door is brought to."""
 
 import time
-from functools import cached_property
 from pathlib import Path
 
 from kioskd.access.people import next_version
@@ -18,12 +17,17 @@ class Keyring:
     def __init__(self, fleet_folder: Path) -> None:
         self.trusted_file = fleet_folder / TRUSTED_KEYS_NAME
         self._folder = fleet_folder / "keys"
+        self._loaded: tuple[tuple[int, int], TrustedKeys] | None = None
 
     @property
     def trusted(self) -> TrustedKeys:
-        return TrustedKeys.load(self.trusted_file)
+        """Read again whenever it changes: `sync --watch` outlives a rotation."""
+        stamp = self.trusted_file.stat()
+        if not self._loaded or self._loaded[0] != (stamp.st_ino, stamp.st_mtime_ns):
+            self._loaded = (stamp.st_ino, stamp.st_mtime_ns), TrustedKeys.load(self.trusted_file)
+        return self._loaded[1]
 
-    @cached_property
+    @property
     def signer(self) -> SigningKey:
         """The most capable trusted key whose private half is here."""
         by_role = sorted(self.trusted.keys.items(), key=lambda item: item[1].role)
@@ -75,4 +79,4 @@ class Keyring:
         draft = self.trusted_file.with_suffix(".new")
         draft.write_text(trusted.model_dump_json(indent=2))
         draft.replace(self.trusted_file)
-        self.__dict__.pop("signer", None)
+        self._loaded = None

@@ -29,6 +29,7 @@ class Command(Payload):
     once: ClassVar[bool] = True
     # It is for someone standing at the door, so it must be fresh by a trusted clock.
     momentary: ClassVar[bool] = False
+    patience_s: ClassVar[int] = 10  # How long the desk waits for the reply.
 
     command: str
 
@@ -57,10 +58,11 @@ class Update(Command, Details):
 class Enroll(Update):
     """Add a person, or more samples of them, from photos or from the door's camera."""
 
+    patience_s = 60
     command: Literal["enroll"] = "enroll"  # type: ignore[assignment]
-    photos: list[bytes] = Field([], max_length=MAX_PHOTOS)
+    photos: list[bytes] = Field(default=[], max_length=MAX_PHOTOS)
     camera: StrictBool = False
-    replace: StrictBool = Field(False, description="Drop the samples that they have")
+    replace: StrictBool = Field(default=False, description="Drop the samples that they have")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -91,7 +93,7 @@ class List(Command):
 class Export(Command):
     """A person's record and face crops."""
 
-    once = False
+    once = False  # A stored reply would be face data that no removal erases.
     command: Literal["export"] = "export"
     person: Name
 
@@ -100,6 +102,7 @@ class Capture(Command):
     """Face crops of whoever stands at the camera, for the roster. The door keeps nothing."""
 
     once, momentary = False, True
+    patience_s = 60
     command: Literal["capture"] = "capture"
 
 
@@ -108,32 +111,33 @@ class Compare(Command):
 
     roles, once = ("enroller", "operator"), False
     command: Literal["compare"] = "compare"
-    buckets: list[str] = Field(min_length=BUCKETS, max_length=BUCKETS)
-    start: int = Field(0, ge=0, lt=BUCKETS)
-    syncing: StrictBool = Field(False, description="Counts as contact with the desk")
+    buckets: dict[Annotated[int, Field(ge=0, lt=BUCKETS)], str]
+    syncing: StrictBool = Field(default=False, description="Counts as contact with the desk")
 
 
 class Record(Payload):
     person: Person
     version: Version
     faces: str = Field(description="The crops' digest")
-    crops: Crops | None = Field(None, description="Left out if the door has them already")
+    crops: Crops | None = Field(default=None, description="Left out if the door has them already")
 
 
 class Sync(Command):
     """Apply the roster's records, removals first. Each succeeds or fails alone."""
 
+    patience_s = 60
     command: Literal["sync"] = "sync"
-    remove: dict[Name, Version] = Field({}, max_length=MAX_REMOVALS)
-    put: list[Record] = Field([], max_length=MAX_PUTS)
+    remove: dict[Name, Version] = Field(default={}, max_length=MAX_REMOVALS)
+    put: list[Record] = Field(default=[], max_length=MAX_PUTS)
 
 
 class Audit(Command):
-    """A page of the audit trail, after that number."""
+    """A page of the audit trail after that number; from its start, if it is another trail."""
 
     roles, once = ("operator",), False
     command: Literal["audit"] = "audit"
-    after: int = Field(0, ge=0, lt=2**53)
+    after: int = Field(default=0, ge=0, lt=2**53)
+    trail: str | None = None
 
 
 class Unlock(Command):
@@ -155,6 +159,7 @@ class Verify(Command):
     """Check the face at the door against one person, named by id or by card."""
 
     roles, momentary = ("terminal",), True
+    patience_s = 60
     command: Literal["verify"] = "verify"
     person: Name | None = None
     card: str | None = None
@@ -181,5 +186,6 @@ class TrustClock(Command):
 
 
 COMMANDS: dict[str, type[Command]] = {
-    kind.model_fields["command"].default: kind for kind in (*Command.__subclasses__(), Enroll)
+    kind.model_fields["command"].default: kind
+    for kind in Command.__subclasses__() + Update.__subclasses__()
 }

@@ -29,14 +29,16 @@ class Connection:
     def __init__(
         self, settings: BrokerSettings, topics: Sequence[str], client_id: str = ""
     ) -> None:
-        self.on_message: Callable[[str, bytes, bool], None] = lambda topic, payload, retained: None
-        self.on_change: Callable[[], None] = lambda: None
+        self.on_message: Callable[[str, bytes, bool], object] = lambda topic, payload, retained: (
+            None
+        )
+        self.on_change: Callable[[], object] = lambda: None
         self.on_acknowledged: Callable[[int, str | None], None] = lambda number, refusal: None
         self.connections = 0
         self.connected = False
         self.fault: str | None = None  # None too while the first attempt is under way.
         self._settings, self._topics = settings, topics
-        self._round_trips: dict[int | None, Callable[[], None]] = {}
+        self._round_trips: dict[int | None, Callable[[], object]] = {}
         self._round_trips_lock = threading.Lock()
 
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
@@ -87,7 +89,7 @@ class Connection:
         """At least once, across reconnections. Returns the number that `on_acknowledged` gets."""
         return self._client.publish(topic, payload, qos=1, retain=retain).mid
 
-    def after_round_trip(self, then: Callable[[], None]) -> None:
+    def after_round_trip(self, then: Callable[[], object]) -> None:
         """Call back once the broker has dealt with all sent so far, unless the connection drops."""
         with self._round_trips_lock:
             if self.connected:
@@ -131,7 +133,7 @@ class Connection:
             then()
 
     def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        self.on_message(message.topic, message.payload, message.retain)
+        self.on_message(message.topic, bytes(message.payload), message.retain)
 
     def _acknowledged(self, _client: Client, _data: Any, number: int, reason: Any, _: Any) -> None:
         self.on_acknowledged(number, str(reason) if reason.is_failure else None)

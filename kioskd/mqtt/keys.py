@@ -14,6 +14,7 @@ from kioskd.access.people import Version
 from kioskd.config import Section
 from kioskd.errors import KioskdError
 from kioskd.mqtt.topics import LABEL_PATTERN
+from kioskd.store.database import new_private_file
 from kioskd.validation import checked
 
 Role = Literal["admin", "enroller", "operator", "terminal"]
@@ -82,9 +83,8 @@ class SigningKey:
         return cls(path.stem, private)
 
     def save(self, path: Path) -> None:
-        path.touch(mode=0o600, exist_ok=False)
         form = pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption()
-        path.write_bytes(self.private.private_bytes(*form))
+        new_private_file(path).write_bytes(self.private.private_bytes(*form))
 
     def trusted_as(self, role: Role) -> TrustedKey:
         form = pem.Encoding.PEM, pem.PublicFormat.SubjectPublicKeyInfo

@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from kioskd.access.events import EventKind, Method
-from kioskd.access.people import Name
+from kioskd.access.people import Name, Person
+from kioskd.mqtt.commands import Crops
 from kioskd.store.audit import ChangeKind
 from kioskd.store.people import Holding
 
@@ -21,13 +22,17 @@ class Message(BaseModel):
 class Health(Message):
     """The part of the status that the door's loop knows."""
 
-    faults: dict[str, str] = Field({}, description="What is wrong, by part. Empty when all is well")
+    faults: dict[str, str] = Field(
+        default={}, description="What is wrong, by part. Empty when all is well"
+    )
     camera_ok: bool | None = None
     lockdown: bool | None = None
     shadow: bool | None = None
     door_open: bool | None = None
     unlocked: bool | None = None
-    stranger_rate: float | None = Field(None, description="Estimated for the current gallery")
+    stranger_rate: float | None = Field(
+        default=None, description="Estimated for the current gallery"
+    )
 
 
 class Status(Health):
@@ -37,10 +42,10 @@ class Status(Health):
     version: str | None = None
     model: str | None = None
     people: int | None = None
-    digest: str | None = Field(None, description="Of every person's id and version")
+    digest: str | None = Field(default=None, description="Of every person's id and version")
     keys_version: int | None = None
     clock_ok: bool | None = None
-    last_event: str | None = Field(None, description="Its time")
+    last_event: str | None = Field(default=None, description="Its time")
 
 
 class AuditEvent(Message):
@@ -71,7 +76,7 @@ class Reply(Message):
     code: str = Field(description="`ok`, or a stable error code")
     message: str
     result: dict[str, Any] = {}
-    repeated: bool = Field(False, description="The stored reply to an id seen before")
+    repeated: bool = Field(default=False, description="The stored reply to an id seen before")
 
     @property
     def ok(self) -> bool:
@@ -83,8 +88,38 @@ class Comparison(Message):
 
     differing: list[int]
     held: dict[Name, Holding]
-    next: int | None = Field(description="The bucket to go on from, if the reply was full")
-    keys_version: int
+    unchecked: list[int] = Field(description="Ask again about these: the reply was full")
     time_s: float
-    trail: str
-    last_seq: int
+
+
+class Listed(Message):
+    """The result of `list`."""
+
+    people: list[dict[str, Any]]
+    next: str | None = Field(description="Give it as `after` for the next page")
+
+
+class Trail(Message):
+    """The result of `audit`."""
+
+    events: list[AuditEvent]
+
+
+class Captured(Message):
+    """The result of `capture`."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    crops: Crops
+
+
+class Exported(Captured):
+    """The result of `export`."""
+
+    person: Person
+
+
+class Applied(Message):
+    """The result of `sync`."""
+
+    refused: dict[Name, str] = Field(description="A sentence for each person not applied")

@@ -14,7 +14,7 @@ class BrokerSettings(Section):
     """TLS is always verified. Only a loopback broker with no `ca_file` is spoken to in clear."""
 
     host: str = Field(min_length=1, max_length=253, pattern=r"^[\w.:-]+$")
-    port: int | None = Field(None, ge=1, le=65535)
+    port: int | None = Field(default=None, ge=1, le=65535)
     ca_file: FilePath | None = None
     cert_file: FilePath | None = None
     key_file: FilePath | None = None

@@ -18,6 +18,7 @@ ChangeKind = Literal[
     "updated",
     "removed",
     "exported",
+    "captured",
     "restored",
     "lockdown_on",
     "lockdown_off",

@@ -10,6 +10,16 @@ from typing import Any
 from kioskd.errors import KioskdError
 
 BUSY_TIMEOUT_S = 5
+STORAGE_CODES = ("storage_failed", "damaged_database")
+
+
+def new_private_file(path: Path) -> Path:
+    """For face data: readable by its owner alone, and never written over something else."""
+    try:
+        path.touch(mode=0o600, exist_ok=False)
+    except FileExistsError as error:
+        raise KioskdError("file_exists", f"{path} already exists. Choose another name.") from error
+    return path
 
 
 class Database:
@@ -93,6 +103,15 @@ class Database:
     def set_note(self, key: str, value: object) -> None:
         if self.note(key) != value:  # Spares the SD card.
             self.run("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy with no deleted rows in it, while others go on writing."""
+        new_private_file(path)
+        try:
+            self.run("VACUUM INTO ?", str(path.absolute()))
+        except KioskdError:
+            path.unlink()
+            raise
 
     def close(self) -> None:
         self._sqlite.close()

@@ -16,6 +16,10 @@ def fingerprint(person_id: str, version: int) -> int:
     return int.from_bytes(hashlib.sha256(f"{version} {person_id}".encode()).digest()[:8])
 
 
+def overall(buckets: list[int]) -> str:
+    return f"{reduce(xor, buckets):016x}"
+
+
 class Digest:
     """Each bucket is the XOR of its people's fingerprints, so one change costs one hash."""
 
@@ -27,7 +31,7 @@ class Digest:
         return len(self._prints)
 
     def __str__(self) -> str:
-        return f"{reduce(xor, self.buckets):016x}"
+        return overall(self.buckets)
 
     def note(self, person_id: str, version: int | None) -> None:
         """A version of None takes the person out."""
@@ -36,6 +40,3 @@ class Digest:
             self._prints[person_id] = fingerprint(person_id, version)
             change ^= self._prints[person_id]
         self.buckets[bucket_of(person_id)] ^= change
-
-    def hex_buckets(self) -> list[str]:
-        return [f"{bucket:x}" for bucket in self.buckets]

@@ -6,7 +6,7 @@ tombstone. So no repeat or reordering of old writes can bring back someone who w
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kioskd.access.people import MAX_SAMPLES, Person, faces_digest, next_version
 from kioskd.errors import KioskdError
@@ -43,6 +43,10 @@ class People:
         rows = self.db.run("SELECT record FROM people WHERE record IS NOT NULL ORDER BY id")
         return (Person.model_validate_json(record) for (record,) in rows)
 
+    @property
+    def last_change(self) -> int:
+        return self.db.value("SELECT coalesce(max(change), 0) FROM people")
+
     def get(self, person_id: str) -> Person | None:
         record = self.db.value("SELECT record FROM people WHERE id = ?", person_id)
         return Person.model_validate_json(record) if record else None
@@ -60,18 +64,31 @@ class People:
 
     def changed_since(self, change: int) -> tuple[dict[str, Holding], int]:
         """Who was written after that change, by any process, and the change to ask from next."""
-        latest = self.db.value("SELECT coalesce(max(change), 0) FROM people")
+        latest = self.last_change
         return self._holdings("change > ?", change) if latest > change else {}, latest
 
     def next_version(self, person_id: str) -> int:
         return next_version(self.holding(person_id).version, time.time())
 
+    def check_newer(self, person_id: str, version: int) -> None:
+        held = self.holding(person_id)
+        if version <= held.version:
+            fate = "is at" if held.present else "was removed at"
+            sentence = f"{person_id!r} {fate} version {held.version}; {version} is not newer."
+            raise KioskdError("stale_version", sentence)
+
     def crops(self, person_id: str) -> list[bytes]:
         sql = "SELECT jpeg FROM crops WHERE person = ? ORDER BY position"
         return [jpeg for (jpeg,) in self.db.run(sql, person_id)]
 
-    def sample_counts(self) -> dict[str, int]:
-        return dict(self.db.run("SELECT person, count(*) FROM crops GROUP BY person"))
+    def summaries(self, after: str = "", limit: int = -1) -> list[dict[str, Any]]:
+        """What may be shown of each person, in order of id."""
+        sql = """SELECT record, version, (SELECT count(*) FROM crops WHERE person = id) FROM people
+            WHERE record IS NOT NULL AND id > ? ORDER BY id LIMIT ?"""
+        return [
+            Person.model_validate_json(record).summary() | {"samples": samples, "version": version}
+            for record, version, samples in self.db.run(sql, after, limit)
+        ]
 
     def put(self, person: Person, version: int, faces: Faces | None = None) -> None:
         """Add or replace a person. Without `faces`, they keep those that they have."""
@@ -96,12 +113,8 @@ class People:
         return {id_: Holding(version, bool(held), faces) for id_, version, held, faces in rows}
 
     def _write(self, person_id: str, version: int, person: Person | None) -> None:
-        held = self.holding(person_id)
-        if version <= held.version:
-            fate = "is at" if held.present else "was removed at"
-            sentence = f"{person_id!r} {fate} version {held.version}; {version} is not newer."
-            raise KioskdError("stale_version", sentence)
-        if held.present:
+        self.check_newer(person_id, version)
+        if self.holding(person_id).present:
             self.db.scrub_after_commit()
         self.db.run(
             f"""INSERT INTO people (id, bucket, version, record, card, pin, duress_pin, change)

@@ -61,7 +61,7 @@ class Templates:
         changed, latest = self._people.changed_since(self._change)
         batch: dict[str, Array] = {}
         for person_id, held in changed.items():
-            vectors = self._vectors(person_id) if held.faces else None
+            vectors = self.vectors(person_id) if held.faces else None
             if vectors is not None:
                 batch[person_id] = vectors
             elif person_id in self.gallery:
@@ -80,11 +80,17 @@ class Templates:
         vectors = as_vectors(faces.vectors, len(faces.crops))
         return self.gallery.look_alikes(vectors, other_than=person_id)
 
-    def _vectors(self, person_id: str) -> Array | None:
+    def samples(self, person_id: str) -> list[Sample]:
+        crops, vectors = self._people.crops(person_id), self.vectors(person_id)
+        if vectors is None or len(vectors) != len(crops):
+            return samples_of(self.matcher, crops)
+        return [Sample(crop, vector) for crop, vector in zip(crops, vectors, strict=True)]
+
+    def vectors(self, person_id: str) -> Array | None:
         sql = "SELECT vectors, samples FROM templates WHERE person = ? AND model = ?"
         if rows := self._db.run(sql, person_id, self.matcher.model_id):
             return as_vectors(*rows[0])
-        if not self._writable:
+        if not self._writable or not self._people.holding(person_id).faces:
             return self._rebuild(person_id)
         with self._db.transaction():  # Or a removal in between would leave this template behind.
             vectors = self._rebuild(person_id)

@@ -1,0 +1,77 @@
+"""The options that describe a person, written once for `enroll` and `update` at door and desk."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option, prompt
+
+from kioskd.errors import KioskdError
+
+if TYPE_CHECKING:
+    from kioskd.access.people import Person
+
+
+class Clearable(StrEnum):
+    NAME = "name"
+    GROUPS = "groups"
+    VALID_FROM = "valid-from"
+    VALID_UNTIL = "valid-until"
+    SCHEDULE = "schedule"
+    CARD = "card"
+    PIN = "pin"
+    DURESS_PIN = "duress-pin"
+
+
+@dataclass(frozen=True)
+class Stated:
+    name: Annotated[str | None, Option(help="The name to show, if PERSON is a number.")] = None
+    groups: Annotated[
+        list[str] | None, Option("--group", help="Replaces their groups. Repeat it for more.")
+    ] = None
+    valid_from: Annotated[str | None, Option(help="2027-03-01, or 2027-03-01T08:00.")] = None
+    valid_until: Annotated[str | None, Option(help="A bare date includes that day.")] = None
+    schedule: Annotated[
+        list[str] | None, Option(help="'mon-fri 08:00-18:00'. Repeat it for more.")
+    ] = None
+    suspended: Annotated[bool | None, Option("--suspend/--resume", show_default=False)] = None
+    consent: Annotated[str | None, Option(help="How they consented, as in 'form 118'.")] = None
+    card: Annotated[str | None, Option(help="Their card's number.")] = None
+    pin: Annotated[bool, Option("--pin", help="Ask for a PIN.")] = False
+    duress_pin: Annotated[bool, Option("--duress-pin", help="Ask for a duress PIN.")] = False
+    clear: Annotated[list[Clearable] | None, Option(help="Empty this field.")] = None
+
+    def require_a_way_in(self, has_face: bool) -> None:
+        if not (has_face or (self.card and self.pin)):
+            raise KioskdError("no_photos", "Give photos, or --card and --pin for someone without.")
+
+    def applied_to(self, person: "Person", pin_salt: str) -> "Person":
+        from kioskd.access.credentials import digest_secrets
+
+        cleared = [field.name.lower() for field in self.clear or ()]
+        changes = {key: type(person).model_fields[key].default for key in cleared}
+        secrets = {"card": self.card} if self.card else {}
+        for key, value in vars(self).items():
+            if key in ("pin", "duress_pin") and value:  # Asked for, to stay out of shell history.
+                secrets[key] = prompt(key.replace("_", " ").upper(), hide_input=True, err=True)
+            elif key not in ("card", "pin", "duress_pin", "clear") and value not in (None, []):
+                changes[key] = value
+        return person.changed(**changes | digest_secrets(dict(secrets), pin_salt))
+
+
+def with_details(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of Stated as an option, and hand them to the command as `stated`."""
+    options = inspect.signature(Stated).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "stated"]
+
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        command(stated=Stated(**{key: given.pop(key) for key in options}), **given)
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *options.values())]
+    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {p.name: p.annotation for p in parameters}
+    return gathering

@@ -1,0 +1,101 @@
+"""People, events and tables on a terminal, as JSON Lines, or as CSV."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kioskd.store.enrolling import Enrolment
+
+TEXT_EVENTS = 50
+EVENT_COLUMNS = (
+    *("time", "door", "seq", "kind", "decision", "reason", "person", "method", "other_faces"),
+    *("shadow", "by", "detail", "trail"),
+)
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NOT_TEXT = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20\d.']|[\t\r]")
+
+
+def printable(text: object) -> str:
+    """Text from a door or a file name cannot move the cursor, or turn the line around."""
+    return _CONTROLS.sub("\ufffd", str(text))
+
+
+def warn(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain columns: rich takes seconds over ten thousand rows."""
+    table = [list(header), *([printable(cell) for cell in row] for row in rows)]
+    widths = [min(max(map(len, column)), 40) for column in zip(*table, strict=True)]
+    for row in table:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_people(people: Sequence[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        for person in people:
+            print(json.dumps(person))
+        return
+    rows = (
+        [p["id"], p["name"] or "", p["samples"], ", ".join(p["groups"]), _rules(p)] for p in people
+    )
+    print_table(["PERSON", "NAME", "SAMPLES", "GROUPS", "RULES"], rows)
+
+
+def print_enrolment(person_id: str, enrolment: "Enrolment") -> None:
+    for sentence in enrolment.skipped:
+        warn(f"{person_id}: skipped {sentence}")
+    if enrolment.look_alikes:
+        others = ", ".join(enrolment.look_alikes)
+        warn(f"{person_id} looks like {others}: a duplicate or look-alike. Close calls are denied.")
+    print(printable(f"Enrolled {person_id} with {len(enrolment.faces.crops)} samples."))
+
+
+class EventPrinter:
+    def __init__(self, as_json: bool, as_csv: bool, last: int | None) -> None:
+        self.limit = TEXT_EVENTS if last is None and not (as_json or as_csv) else last
+        self._as_json = as_json
+        self._csv = csv.writer(sys.stdout) if as_csv and not as_json else None
+        if self._csv:
+            sys.stdout.write("\ufeff")  # Excel reads UTF-8 only with this mark.
+            self._csv.writerow(EVENT_COLUMNS)
+
+    def print(self, events: Iterable[dict[str, Any]]) -> None:
+        for event in events:
+            if self._as_json:
+                print(json.dumps(event))
+            elif self._csv:
+                self._csv.writerow([_cell(key, event.get(key)) for key in EVENT_COLUMNS])
+            else:
+                print(printable(_line(event)))
+        sys.stdout.flush()
+
+
+def _cell(key: str, value: object) -> object:
+    """A spreadsheet would run `=…` as a formula, and read the id 007 as the number 7."""
+    if value is None or isinstance(value, int):
+        return value
+    text = str(value)
+    is_time = key == "time" and text[:4].isdigit()
+    return f"'{text}" if _NOT_TEXT.match(text) and not is_time else text
+
+
+def _line(event: dict[str, Any]) -> str:
+    what = event.get("decision") or event["kind"]
+    notes = [event.get(key) for key in ("person", "reason", "detail")]
+    notes += [event.get("by") and f"by {event['by']}", event.get("shadow") and "(shadow)"]
+    columns = [event["time"], event.get("door"), f"#{event.get('seq', '')}", f"{what!s:8}", *notes]
+    return "  ".join(str(column) for column in columns if column)
+
+
+def _rules(person: dict[str, Any]) -> str:
+    rules = [flag for flag in ("suspended", "card", "pin") if person[flag]]
+    rules += [
+        f"{end} {person[f'valid_{end}']}" for end in ("from", "until") if person[f"valid_{end}"]
+    ]
+    return "; ".join([*rules, *person["schedule"], *person["group_schedule"]])

@@ -1,0 +1,47 @@
+"""Options and arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kioskd.errors import KioskdError
+
+DEFAULT_FLEET = Path("fleet")
+
+
+def _clean_id(text: str | None) -> str | None:
+    from kioskd.access.people import clean_name
+
+    try:
+        return None if text is None else clean_name(text)
+    except ValueError as error:
+        raise KioskdError("bad_person", f"A person's id {error}.") from error
+
+
+STATE = typer.Option("--state", envvar="KIOSKD_STATE", help="The door's state folder.")
+StateFolder = Annotated[Path, STATE]
+FleetFolder = Annotated[
+    Path, typer.Option("--fleet", envvar="KIOSKD_FLEET", help="The folder made by `fleet init`.")
+]
+PersonId = Annotated[
+    str, typer.Argument(metavar="PERSON", callback=_clean_id, help="Any name or number.")
+]
+OnlyPerson = Annotated[
+    str | None, typer.Option("--person", callback=_clean_id, help="Only this person's.")
+]
+OnlyDoors = Annotated[
+    list[str] | None, typer.Option("--door", help="Only this door. Repeat it for more.")
+]
+Replace = Annotated[
+    bool, typer.Option("--replace", help="Drop the samples that they have, instead of adding.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="One JSON object a line.")]
+AsCsv = Annotated[bool, typer.Option("--csv", help="CSV for a spreadsheet.")]
+Last = Annotated[
+    int | None,
+    typer.Option(
+        "--last", "-n", min=0, max=2**31, help="How many events: 50 as text, all as JSON or CSV."
+    ),
+]
+Follow = Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new events.")]

@@ -1,0 +1,153 @@
+"""One door's people, changed in its state folder. A running daemon sees each change at once."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kioskd.cli.details import Stated, with_details
+from kioskd.cli.listing import print_enrolment, print_people, printable, warn
+from kioskd.cli.options import STATE, AsJson, PersonId, Replace, StateFolder
+from kioskd.errors import KioskdError
+
+if TYPE_CHECKING:
+    from kioskd.store.state import Store
+    from kioskd.store.templates import Templates
+
+app = typer.Typer()
+people_app = typer.Typer()
+app.add_typer(people_app, name="people")
+
+LITTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
+Photos = Annotated[
+    list[Path] | None,
+    typer.Argument(metavar="IMAGE...", help="Photos, or folders of them. None for card and PIN."),
+]
+
+
+@app.command()
+@with_details
+def enroll(
+    stated: Stated,
+    person_id: PersonId,
+    state: StateFolder,
+    photos: Photos = None,
+    replace: Replace = False,
+) -> None:
+    """Enrol a person from photos, or add samples to someone enrolled."""
+    from kioskd.store.state import Store
+    from kioskd.store.templates import Templates
+
+    stated.require_a_way_in(bool(photos))
+    with Store(state, create=True) as store:
+        _enrol(store, Templates(store.people), person_id, photos or [], stated, replace)
+
+
+@app.command("import")
+@with_details
+def import_folder(
+    stated: Stated,
+    folder: Annotated[Path, typer.Argument(help="Holds one folder of photos for each person.")],
+    state: StateFolder,
+    replace: Replace = False,
+) -> None:
+    """Enrol one sub-folder a person, under its name. Reports each refusal and carries on."""
+    from kioskd.access.people import new_person
+    from kioskd.store.database import STORAGE_CODES
+    from kioskd.store.state import Store
+    from kioskd.store.templates import Templates
+
+    albums = [path for path in sorted(folder.iterdir()) if _is_album(path)]
+    if not albums:
+        raise KioskdError("no_photos", f"{folder} must hold one folder of photos for each person.")
+    if stated.name or stated.card or stated.pin or stated.duress_pin:
+        raise KioskdError("bad_person", "A name, card or PIN is one person's: use `people update`.")
+    enrolled = 0
+    with Store(state, create=True) as store:
+        templates = Templates(store.people)
+        for album in albums:
+            try:
+                person_id = new_person(album.name).id
+                held = store.people.holding(person_id)
+                if held.version and not held.present:
+                    raise KioskdError("removed", "was removed; only `enroll` brings someone back.")
+                _enrol(store, templates, person_id, [album], stated, replace)
+                enrolled += 1
+            except (KioskdError, OSError) as error:
+                if getattr(error, "code", None) in STORAGE_CODES:
+                    raise
+                warn(f"Refused {album.name}: {error}")
+    print(f"{enrolled} of {len(albums)} people enrolled.")
+    raise typer.Exit(0 if enrolled else 1)
+
+
+@people_app.callback(invoke_without_command=True)
+def people(
+    context: typer.Context, state: Annotated[Path | None, STATE] = None, as_json: AsJson = False
+) -> None:
+    """List a door's people, or change or remove one."""
+    if state and context.invoked_subcommand:
+        context.default_map = {context.invoked_subcommand: {"state": state, "as_json": as_json}}
+    elif state:
+        list_people(state, as_json)
+    elif not context.invoked_subcommand:
+        context.fail("Missing option '--state'.")
+
+
+@people_app.command("list")
+def list_people(state: StateFolder, as_json: AsJson = False) -> None:
+    """List everyone enrolled."""
+    from kioskd.store.state import Store
+
+    with Store(state, read_only=True) as store:
+        print_people(store.people.summaries(), as_json)
+
+
+@people_app.command()
+@with_details
+def update(stated: Stated, person_id: PersonId, state: StateFolder) -> None:
+    """Change a person's rules, card or PIN. No photos are needed."""
+    from kioskd.store.state import LOCAL, Store
+
+    with Store(state) as store:
+        version = store.people.next_version(person_id)
+        person = stated.applied_to(store.people.require(person_id), store.holders.salt)
+        store.holders.refuse_shared(person)
+        store.put(person, None, LOCAL, version)
+    print(printable(f"Updated {person_id}."))
+
+
+@people_app.command()
+def remove(person_id: PersonId, state: StateFolder) -> None:
+    """Erase a person and their face data."""
+    from kioskd.store.state import LOCAL, Store
+
+    with Store(state) as store:
+        store.people.require(person_id)
+        store.remove(person_id, LOCAL)
+    print(printable(f"Removed {person_id}."))
+
+
+def _enrol(
+    store: "Store",
+    templates: "Templates",
+    person_id: str,
+    photos: list[Path],
+    stated: Stated,
+    replace: bool,
+) -> None:
+    from kioskd.access.people import new_person
+    from kioskd.store.enrolling import enrol
+    from kioskd.store.state import LOCAL
+
+    version = store.people.next_version(person_id)  # Taken first, so a removal meanwhile wins.
+    person = store.people.get(person_id) or new_person(person_id)
+    person = stated.applied_to(person, store.holders.salt)
+    store.holders.refuse_shared(person)
+    enrolment = enrol(templates, person_id, photos, replace)
+    store.put(person, enrolment.faces, LOCAL, version)
+    print_enrolment(person_id, enrolment)
+
+
+def _is_album(path: Path) -> bool:
+    return path.is_dir() and not path.name.startswith(".") and path.name not in LITTER

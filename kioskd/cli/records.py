@@ -1,0 +1,88 @@
+"""One door's records: its audit trail, a person's data, and backups."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kioskd.cli.listing import EventPrinter, printable
+from kioskd.cli.options import AsCsv, AsJson, Follow, Last, OnlyPerson, PersonId, StateFolder
+
+app = typer.Typer()
+
+FOLLOW_POLL_S = 0.5
+NewFile = Annotated[Path, typer.Argument(metavar="FILE", help="The file to create.")]
+BackupFile = Annotated[Path, typer.Argument(metavar="FILE", help="A file made by `backup`.")]
+
+
+@app.command()
+def log(
+    state: StateFolder,
+    person: OnlyPerson = None,
+    last: Last = None,
+    follow: Follow = False,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Print a door's audit trail, oldest first."""
+    from kioskd.store.state import Store
+
+    with Store(state, read_only=True) as store:
+        printer, seq = EventPrinter(as_json, as_csv, last), store.audit.last_seq
+        printer.print(e for e in store.audit.newest(printer.limit, person) if e["seq"] <= seq)
+        while follow:
+            time.sleep(FOLLOW_POLL_S)
+            if events := store.audit.after(seq, limit=10_000):
+                printer.print(event for event in events if person in (None, event["person"]))
+                seq = events[-1]["seq"]
+
+
+@app.command()
+def export(person_id: PersonId, file: NewFile, state: StateFolder) -> None:
+    """Write a ZIP file of all that a door holds about a person."""
+    from kioskd.store.audit import Change
+    from kioskd.store.export import export_person
+    from kioskd.store.state import LOCAL, Store
+
+    with Store(state) as store:
+        export_person(store.people, person_id, store.audit.newest(None, person_id), file)
+        store.audit.record(Change("exported", LOCAL, person_id))
+    print(printable(f"Wrote {file}."))
+
+
+@app.command()
+def backup(file: NewFile, state: StateFolder) -> None:
+    """Copy a door's state to one file. The door can be running."""
+    from kioskd.store.state import Store
+
+    with Store(state) as store:
+        store.db.copy_to(file)
+    print(printable(f"Wrote {file}. It holds face data that later removals will not reach."))
+
+
+@app.command()
+def restore(file: BackupFile, state: StateFolder) -> None:
+    """Restore a backup. In a working state folder, later changes and removals are kept."""
+    from kioskd.store.backup import restore
+
+    print(printable(restore(file, state)))
+
+
+@app.command()
+def trust_clock(state: StateFolder) -> None:
+    """Declare the clock right, after it has been ahead and was set back."""
+    from kioskd.store.audit import Change
+    from kioskd.store.state import LOCAL, Store
+
+    with Store(state) as store:
+        store.clock.trust()
+        print(f"It is now {store.audit.record(Change('clock_trusted', LOCAL))['time']}.")
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of every MQTT message."""
+    from kioskd.mqtt.schema import json_schema
+
+    print(json_schema())

@@ -1,0 +1,1 @@
+"""The door on MQTT: commands in; replies, events and status out."""

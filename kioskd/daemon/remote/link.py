@@ -1,0 +1,154 @@
+"""The one object through which the door's loop uses the broker."""
+
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+
+from kioskd import __version__
+from kioskd.daemon.controls import Controls
+from kioskd.daemon.remote.authority import Authority
+from kioskd.daemon.remote.contact import Contact
+from kioskd.daemon.remote.dispatcher import Dispatcher, Handler
+from kioskd.daemon.remote.door_commands import DoorCommands
+from kioskd.daemon.remote.outbox import Outbox
+from kioskd.daemon.remote.people_commands import PeopleCommands
+from kioskd.daemon.remote.reader import Reader
+from kioskd.daemon.remote.sync_commands import SyncCommands
+from kioskd.errors import KioskdError
+from kioskd.mqtt import commands
+from kioskd.mqtt.connection import Connection
+from kioskd.mqtt.home_assistant import discovery, discovery_topic
+from kioskd.mqtt.messages import ACCESS_LIFETIME_S, Health, Reply, Status
+from kioskd.mqtt.settings import DoorBrokerSettings
+from kioskd.mqtt.topics import topic
+from kioskd.store.audit import Event
+from kioskd.store.state import Store
+from kioskd.store.templates import Templates
+
+
+class Remote:
+    """Call it from the loop's thread. It calls `wake` from any thread when `poll` has work."""
+
+    def __init__(
+        self,
+        settings: DoorBrokerSettings,
+        door: str,
+        store: Store,
+        templates: Templates,
+        controls: Controls,
+        wake: Callable[[], None],
+        max_offline_h: float | None = None,
+    ) -> None:
+        self._door, self._store, self._model = door, store, templates.matcher.model_id
+        self._wake, self._home_assistant = wake, settings.home_assistant
+        self._health = Health()
+        self._published: object = None
+        self._storage_fault: str | None = None
+        self._connection = Connection(settings, [topic(door, "command")], client_id=door)
+        self._authority = Authority(store, settings.trusted_keys_file)
+        self._contact = Contact(store, max_offline_h)
+        self._outbox = Outbox(door, store, self._connection)
+        self._sync = SyncCommands(door, store, templates, self._contact)
+        people = PeopleCommands(store, templates, controls.enrol_from_camera)
+        own = DoorCommands(store, controls, self._authority)
+        handlers: dict[type[commands.Command], Handler] = {
+            commands.Enroll: people.enroll,
+            commands.Update: people.update,
+            commands.Remove: people.remove,
+            commands.List: people.list,
+            commands.Export: people.export,
+            commands.Capture: people.capture,
+            commands.Compare: self._sync.compare,
+            commands.Sync: self._sync.sync,
+            commands.Audit: self._sync.audit,
+            commands.Unlock: own.unlock,
+            commands.Lockdown: own.lockdown,
+            commands.Verify: own.verify,
+            commands.SetKeys: own.set_keys,
+            commands.TrustClock: own.trust_clock,
+        }
+        self._dispatcher = Dispatcher(store, self._authority, handlers, self._reply, wake)
+        self._reader = Reader(door, self._authority, self._dispatcher.offer, self._reply)
+
+    @property
+    def fault(self) -> str | None:
+        return self._connection.fault or self._outbox.fault or self._storage_fault
+
+    @property
+    def out_of_contact(self) -> bool:
+        return self._contact.overdue
+
+    def start(self) -> None:
+        self._connection.on_message = self._reader.offer
+        self._connection.on_change = self._connection_changed
+        self._connection.on_acknowledged = self._acknowledged
+        offline = Status(online=False).model_dump_json(exclude_unset=True)
+        self._connection.start(last_will=(topic(self._door, "status"), offline))
+
+    def stop(self) -> None:
+        self._connection.stop()
+        self._reader.stop()
+        self._dispatcher.stop()
+
+    def poll(self) -> None:
+        self._connection.keep_running()
+        self._dispatcher.poll()
+        try:
+            self._publish_status()
+            self._outbox.poll()
+            self._storage_fault = None
+        except KioskdError as error:
+            self._storage_fault = str(error)
+
+    def set_health(self, health: Health) -> None:
+        self._health = health
+
+    def publish_access(self, event: Event) -> None:
+        """A frozen broker would take the grant now and pass it on when it thaws. So the event goes
+        only after the broker has shown, in time, that it is alive.
+        """
+        if not event["shadow"]:
+            self._connection.after_round_trip(partial(self._send_access, event, time.monotonic()))
+
+    def _send_access(self, event: Event, decided_s: float) -> None:
+        left_s = ACCESS_LIFETIME_S - (time.monotonic() - decided_s)
+        if left_s >= 1:
+            live = {"door": self._door, "expires": round(time.time() + left_s, 3)} | event
+            self._connection.publish(topic(self._door, "access"), json.dumps(live), round(left_s))
+
+    def _reply(self, reply: Reply) -> None:
+        self._connection.publish(topic(self._door, "reply"), reply.model_dump_json())
+
+    def _connection_changed(self) -> None:
+        if self._home_assistant and self._connection.connected:
+            description = json.dumps(discovery(self._door))
+            self._connection.publish_surely(discovery_topic(self._door), description, retain=True)
+        self._wake()
+
+    def _acknowledged(self, number: int, refusal: str | None) -> None:
+        if self._outbox.acknowledge(number, refusal):
+            self._wake()
+
+    def _publish_status(self) -> None:
+        """Each change of people or keys is an event, so the last event stands for them all."""
+        last_seq, clock_ok = self._store.audit.last_seq, not self._store.clock.now().doubt
+        state = self._connection.connections, self._health, last_seq, clock_ok
+        if state == self._published or not self._connection.connected:
+            return
+        digest, last_events = self._sync.digest, self._store.audit.after(last_seq - 1, 1)
+        status = Status(
+            **dict(self._health),
+            online=True,
+            version=__version__,
+            model=self._model,
+            people=len(digest),
+            digest=str(digest),
+            keys_version=self._authority.version,
+            clock_ok=clock_ok,
+            last_event=last_events[0]["time"] if last_events else None,
+        )
+        self._connection.publish_surely(
+            topic(self._door, "status"), status.model_dump_json(), retain=True
+        )
+        self._published = state

@@ -1,0 +1,49 @@
+"""Sends the audit trail to the broker, in order, moving on only when the broker has it."""
+
+import json
+import time
+from queue import SimpleQueue
+
+from kioskd.mqtt.connection import Connection
+from kioskd.mqtt.topics import topic
+from kioskd.store.state import Store
+
+BATCH = 50
+RETRY_S = 5
+
+
+class Outbox:
+    def __init__(self, door: str, store: Store, connection: Connection) -> None:
+        self.fault: str | None = None
+        self._door, self._store, self._connection = door, store, connection
+        self._acknowledgements: SimpleQueue[tuple[int, str | None]] = SimpleQueue()
+        self._in_flight: set[int] = set()
+        self._sent_seq: int = store.db.note("sent_seq", 0)
+        self._batch_end_seq = self._sent_seq
+        self._retry_at_s = 0.0
+
+    def acknowledge(self, number: int, refusal: str | None) -> bool:
+        """From paho's thread. Returns whether the loop is waiting for this one."""
+        self._acknowledgements.put((number, refusal))
+        return number in self._in_flight
+
+    def poll(self) -> None:
+        while not self._acknowledgements.empty():
+            self._settle(*self._acknowledgements.get())
+        if self._in_flight:
+            return
+        if self._batch_end_seq > self._sent_seq:
+            self._sent_seq, self.fault = self._batch_end_seq, None
+            self._store.db.set_note("sent_seq", self._sent_seq)
+        if self._connection.connected and time.monotonic() >= self._retry_at_s:
+            for event in self._store.audit.after(self._sent_seq, BATCH):
+                payload = json.dumps({"door": self._door} | event)
+                number = self._connection.publish_surely(topic(self._door, "audit"), payload)
+                self._in_flight.add(number)
+                self._batch_end_seq = event["seq"]
+
+    def _settle(self, number: int, refusal: str | None) -> None:
+        if number in self._in_flight and refusal:
+            self.fault = f"The broker refuses the audit trail ({refusal}). Check its ACL."
+            self._batch_end_seq, self._retry_at_s = self._sent_seq, time.monotonic() + RETRY_S
+        self._in_flight.discard(number)

@@ -1,0 +1,22 @@
+"""Everything held about one person, as a ZIP file that they can open."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from zipfile import ZipFile
+
+from kioskd.store.audit import Event
+from kioskd.store.database import new_private_file
+from kioskd.store.people import People
+
+
+def export_person(people: People, person_id: str, events: Iterable[Event], path: Path) -> None:
+    """Someone removed still has events."""
+    events = list(events)
+    person = people.get(person_id) if events else people.require(person_id)
+    record = person.summary() if person else {"id": person_id, "removed": True}
+    with ZipFile(new_private_file(path), "w") as archive:
+        archive.writestr("person.json", json.dumps(record, ensure_ascii=False, indent=2))
+        archive.writestr("events.json", json.dumps(events, ensure_ascii=False, indent=2))
+        for number, crop in enumerate(people.crops(person_id), 1):
+            archive.writestr(f"face-{number}.jpg", crop)
