@@ -1,11 +1,9 @@
 """The straight edges of a print or a screen, around a face."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.view import View
+from kioskd.access.liveness.view import Head, View
 from kioskd.arrays import Array
 
 MIN_STEP = 0.08  # of log brightness
@@ -18,14 +16,6 @@ SIDE_BEYOND, TOP_BEYOND, BOTTOM_BEYOND = 1.25, 1.0, 1.9
 MIN_LENGTH = 2.5
 
 
-class Head(NamedTuple):
-    """Where a face is in a view, in the view's pixels."""
-
-    x: float
-    y: float
-    eye_distance: float
-
-
 class Borders:
     def __init__(self, view: View, head: Head) -> None:
         self._head = head
@@ -36,12 +26,12 @@ class Borders:
         across, down = np.abs(across), np.abs(down)
         self._upright, self._level = edges & (across > 1.6 * down), edges & (down > 1.6 * across)
 
-    def surround_face(self, where: Array) -> bool:
-        """Two sides or more lie in those pixels. A hat's brim and a striped shirt are not two."""
-        sides = sum(side is not None for side in self._sides(self._upright & where))
-        if sides != 1:
-            return sides == 2
-        return any(edge is not None for edge in self._top_and_bottom(self._level & where, TOP_SPAN))
+    def sides_in(self, where: Array) -> list[bool]:
+        """Whether a border runs through those pixels on the left of the face, and on its right."""
+        return [side is not None for side in self._sides(self._upright & where)]
+
+    def top_or_bottom_in(self, where: Array) -> bool:
+        return self._top_and_bottom(self._level & where, TOP_SPAN) != [None, None]
 
     def enclose_face(self) -> bool:
         """A door frame has sides and a top too, but its sill cannot cross the visitor's body."""

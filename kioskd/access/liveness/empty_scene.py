@@ -2,14 +2,14 @@
 
 import math
 
-from kioskd.access.liveness.view import View
+from kioskd.access.liveness.view import UNMOVED_LIKENESS, View
 from kioskd.arrays import Image
 
 GLANCE_EVERY_S = 0.5
 # A screen held up before its video shows a face must not become the scene.
 SETTLED_AFTER_S = 8
 MIN_TEXTURED_SHARE = 0.02
-STILL_LIKENESS, STILL_SHARE = 0.8, 0.6
+STILL_SHARE = 0.6
 
 
 class EmptyScene:
@@ -37,4 +37,7 @@ def _is_blank(view: View) -> bool:
 def _is_still(before: View, after: View) -> bool:
     if _is_blank(before) or _is_blank(after):
         return _is_blank(before) and _is_blank(after)
-    return (before.likeness(after)[before.textured] > STILL_LIKENESS).mean() > STILL_SHARE
+    return (
+        before.is_sized_like(after)
+        and (before.likeness(after)[before.textured] > UNMOVED_LIKENESS).mean() > STILL_SHARE
+    )

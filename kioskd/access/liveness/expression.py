@@ -20,7 +20,7 @@ MIN_TIMES_RING = 3
 
 UPPER_LIP, LOWER_LIP = np.s_[45:56, 25:47], np.s_[57:68, 25:47]
 LIP_SEARCH_PX = 6
-MIN_LIP_LIKENESS = 0.8
+MIN_LIP_LIKENESS = 0.7
 MIN_PARTING_PX = 0.7
 
 
@@ -77,7 +77,7 @@ class Difference:
         return float(self._unexplained(place)[place].var() / (self._excuses[0, place].var() + 1e-6))
 
     def _unexplained(self, place: Array) -> Array:
-        """The change, less whatever other light, focus or motion blur in that place accounts for."""
+        """The change, less what other light, focus or motion blur in that place accounts for."""
         excuses = self._excuses[:, place]
         inverse = cv2.invert(excuses @ excuses.T, flags=cv2.DECOMP_SVD)[1]
         return self._change - inverse @ (excuses @ self._change[place]) @ self._excuses
