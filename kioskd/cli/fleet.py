@@ -2,13 +2,13 @@
 
 import typer
 
-from kioskd.cli import fleet_doors, fleet_groups, fleet_people, provision
+from kioskd.cli import bulk, fleet_doors, fleet_groups, fleet_people, provision
 from kioskd.cli.listing import printable
 from kioskd.cli.options import DEFAULT_FLEET, FleetFolder
 from kioskd.cli.records import BackupFile, NewFile
 
 app = typer.Typer(no_args_is_help=True, help="Manage one door or many over MQTT.")
-for module in (provision, fleet_people, fleet_groups, fleet_doors):
+for module in (provision, fleet_people, bulk, fleet_groups, fleet_doors):
     app.add_typer(module.app)
 
 

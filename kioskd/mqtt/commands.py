@@ -109,7 +109,7 @@ class Capture(Command):
 class Compare(Command):
     """What the door holds in each bucket whose digest differs from the one given."""
 
-    roles, once = ("enroller", "operator"), False
+    once = False
     command: Literal["compare"] = "compare"
     buckets: dict[Annotated[int, Field(ge=0, lt=BUCKETS)], str]
     syncing: StrictBool = Field(default=False, description="Counts as contact with the desk")

@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -98,6 +99,6 @@ def _check_signature(token: bytes, trusted: TrustedKeys | None) -> tuple[str, st
             raise KioskdError("unknown_key", sentence)
         if not OKPAlgorithm().verify(header_text + b"." + payload, key.verifier, signature):
             raise KioskdError("bad_signature", "The signature is not that key's.")
-        return signer, key.role, base64url_decode(payload)
+        return signer, key.role, base64url_decode(payload).removeprefix(BOM_UTF8)
     except (PyJWTError, ValueError) as error:
         raise KioskdError("not_signed", "A command must be a JWT signed with EdDSA.") from error

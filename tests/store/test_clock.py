@@ -1,0 +1,48 @@
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from kioskd.access.events import DoorEvent
+from kioskd.access.people import new_person
+from kioskd.access.rules import refusal
+from kioskd.store import clock
+from kioskd.store.state import Store
+
+NOW_S, DAY_S = time.time(), 86_400
+
+
+def valid_for(days):
+    return new_person("ada").changed(valid_until=datetime.fromtimestamp(NOW_S + days * DAY_S, UTC))
+
+
+def verdict(store, person):
+    return refusal(person, store.clock.now(), UTC)
+
+
+@pytest.mark.parametrize("fallen_to_s", [0, NOW_S - 2 * DAY_S])
+def test_clock_that_falls_back_does_not_revive_expired_access(store, fallen_to_s):
+    store.audit.record(DoorEvent("started"))
+    with Store(store.db.path.parent, wall=lambda: fallen_to_s) as rebooted:
+        assert verdict(rebooted, valid_for(days=-1)) == "expired"
+        assert verdict(rebooted, valid_for(days=1)) == "clock_unsure"
+        assert verdict(rebooted, new_person("no dates")) is None
+        rebooted.clock.wall = time.time
+        assert verdict(rebooted, valid_for(days=1)) is None
+
+
+def test_after_a_jump_ahead_it_takes_an_administrator_to_vouch(store):
+    store.clock.wall = lambda: NOW_S + 1000 * DAY_S
+    store.audit.record(DoorEvent("started"))
+    store.clock.wall = time.time
+    assert "gone back" in store.clock.now().doubt
+    with Store(store.db.path.parent) as another_process:
+        another_process.clock.trust()
+    assert verdict(store, valid_for(days=1)) is None
+
+
+def test_the_stale_time_of_a_board_with_no_battery_is_not_believed(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(clock, "TIMESYNC", tmp_path)
+    assert verdict(store, valid_for(days=1)) == "clock_unsure"
+    (tmp_path / "synchronized").touch()
+    assert verdict(store, valid_for(days=1)) is None

@@ -1,0 +1,96 @@
+import random
+
+import pytest
+
+from kioskd.access.credentials import digest_secrets, pin_digest
+from kioskd.access.events import Decision
+from kioskd.access.people import new_person
+from kioskd.errors import KioskdError
+from kioskd.store.backup import restore
+from kioskd.store.people import Faces
+from kioskd.store.retention import SECONDS_A_DAY
+from kioskd.store.state import LOCAL, Store
+
+
+def ids(store):
+    return [person.id for person in store.people]
+
+
+def test_deleting_a_person_leaves_no_face_data_in_any_file(store):
+    crop, vectors = random.randbytes(9000), random.randbytes(2000)
+    store.put(new_person("ada").changed(name="Ada Lovelace"), Faces([crop], "m", vectors), LOCAL)
+    store.put(new_person("bo"), Faces([b"bo's face"]), LOCAL)
+
+    def on_disk():
+        return b"".join(path.read_bytes() for path in store.db.path.parent.iterdir())
+
+    pieces = [crop[:32], crop[4500:4532], crop[-32:], vectors[:32], b"Lovelace"]
+    assert all(piece in on_disk() for piece in pieces)
+    store.remove("ada", LOCAL)
+    assert not any(piece in on_disk() for piece in pieces)
+    assert store.people.crops("bo") == [b"bo's face"]
+
+
+def test_a_removal_that_overtakes_its_enrolment_still_wins(store):
+    store.remove("ada", LOCAL, version=2)
+    with pytest.raises(KioskdError, match="removed at version 2"):
+        store.put(new_person("ada"), None, LOCAL, version=1)
+    store.put(new_person("ada"), None, LOCAL, version=3)
+    assert ids(store) == ["ada"]
+
+
+def test_a_card_or_pin_that_two_people_hold_names_neither(store):
+    secrets = digest_secrets({"card": "77", "pin": "1234"}, store.holders.salt)
+    ada, bo = (new_person(name).changed(**secrets) for name in ("ada", "bo"))
+    store.put(ada, None, LOCAL)
+    typed = [pin_digest("1234", salt) for salt in store.holders.pin_salts()]
+    assert store.holders.of_pin(typed) == store.holders.of_card(ada.card) == ada
+    with pytest.raises(KioskdError, match="belongs to 'ada'"):
+        store.holders.refuse_shared(bo)
+    store.put(bo, None, LOCAL)
+    assert store.holders.of_pin(typed) is store.holders.of_card(ada.card) is None
+
+
+def test_unused_people_expire_but_a_clock_jump_erases_nobody(store):
+    for name in ("ada", "bo"):
+        store.put(new_person(name), None, LOCAL)
+    today_s = store.clock.wall()
+    for day, remaining in ((0, 2), (3650, 2), (3650, 2), (1, 2), (2, 1)):
+        store.clock.wall = lambda day=day: today_s + day * SECONDS_A_DAY
+        store.forget_unused(limit_days=3)
+        store.audit.record(Decision("match", "ada"))
+        assert len(store.people) == remaining
+    assert ids(store) == ["ada"]
+
+
+def test_a_restore_does_not_revive_someone_removed_since(store, tmp_path):
+    store.put(new_person("ada"), Faces([b"face"]), LOCAL)
+    store.db.copy_to(tmp_path / "backup")
+    store.remove("ada", LOCAL)
+    store.put(new_person("bo"), None, LOCAL)
+    restore(tmp_path / "backup", store.db.path.parent)
+    assert ids(store) == ["bo"]
+
+
+@pytest.mark.parametrize("target", ["missing", "damaged", "blank"])
+def test_a_restore_brings_everyone_back_and_reuses_no_event_number(store, tmp_path, target):
+    store.put(new_person("ada"), Faces([b"face"]), LOCAL)
+    store.db.copy_to(tmp_path / "backup")
+    folder = tmp_path / "new"
+    if target != "missing":
+        Store(folder, create=True).db.close()
+    if target == "damaged":
+        (folder / "kioskd.db").write_bytes(b"junk" * 5000)
+    restore(tmp_path / "backup", folder)
+    with Store(folder) as restored:
+        assert restored.people.crops("ada") == [b"face"]
+        assert store.audit.trail not in {event["trail"] for event in restored.audit.newest(None)}
+
+
+@pytest.mark.parametrize("content", [b"", b"junk" * 5000])
+def test_a_bad_backup_changes_nothing(store, tmp_path, content):
+    store.put(new_person("ada"), None, LOCAL)
+    (tmp_path / "backup").write_bytes(content)
+    with pytest.raises(KioskdError, match="not a sound backup"):
+        restore(tmp_path / "backup", store.db.path.parent)
+    assert ids(store) == ["ada"]
