@@ -12,7 +12,7 @@ MIN_COVERAGE = 0.7
 # In eye distances from between the eyes. A side runs from above the crown to the chin, and hair
 # does not stay straight for that long.
 SIDE_SPAN, TOP_SPAN = (-2.1, 1.9), (-1.8, 1.8)
-SIDE_BEYOND, TOP_BEYOND, BOTTOM_BEYOND = 1.25, 1.0, 1.9
+SIDE, TOP, BOTTOM = 1.15, -1.0, 1.9  # the nearest that a border can be
 MIN_LENGTH = 2.5
 
 
@@ -28,47 +28,46 @@ class Borders:
 
     def sides_in(self, where: Array) -> list[bool]:
         """Whether a border runs through those pixels on the left of the face, and on its right."""
-        return [side is not None for side in self._sides(self._upright & where)]
+        edges = self._upright & where
+        return [self._side(edges, way) is not None for way in (-1, 1)]
 
     def top_or_bottom_in(self, where: Array) -> bool:
-        return self._top_and_bottom(self._level & where, TOP_SPAN) != [None, None]
+        edges = self._level & where
+        return any(self._is_crossed(edges, beyond, TOP_SPAN) for beyond in (TOP, BOTTOM))
 
     def enclose_face(self) -> bool:
         """A door frame has sides and a top too, but its sill cannot cross the visitor's body."""
-        left, right = self._sides(self._upright)
+        if not self._is_crossed(self._level, BOTTOM, TOP_SPAN):
+            return False
+        left, right = (self._side(self._upright, way) for way in (-1, 1))
         if left is None or right is None:
             return False
-        span = (
-            (left - self._head.x) / self._head.eye_distance,
-            (right - self._head.x) / self._head.eye_distance,
-        )
-        return None not in self._top_and_bottom(self._level, span)
+        return all(self._is_crossed(self._level, beyond, (left, right)) for beyond in (TOP, BOTTOM))
 
-    def _sides(self, edges: Array) -> list[float | None]:
+    def _side(self, edges: Array, way: int) -> float | None:
         x, y, unit = self._head
-        beyond = x - SIDE_BEYOND * unit, x + SIDE_BEYOND * unit
-        return _lines_beyond(edges.T, beyond, y + np.array(SIDE_SPAN) * unit, MIN_LENGTH * unit)
+        return _line(edges.T, Head(y, x, unit), way * SIDE, SIDE_SPAN)
 
-    def _top_and_bottom(self, edges: Array, span: tuple[float, float]) -> list[float | None]:
-        x, y, unit = self._head
-        beyond = y - TOP_BEYOND * unit, y + BOTTOM_BEYOND * unit
-        return _lines_beyond(edges, beyond, x + np.array(span) * unit, MIN_LENGTH * unit)
+    def _is_crossed(self, edges: Array, beyond: float, span: tuple[float, float]) -> bool:
+        return _line(edges, self._head, beyond, span) is not None
 
 
-def _lines_beyond(
-    edges: Array, rows: tuple[float, float], columns: Array, min_length: float
-) -> list[float | None]:
-    """The row of the best line across those columns above rows[0], and of that below rows[1]."""
-    first, last = columns.clip(0, edges.shape[1]).astype(int)
-    length = last - first
-    if length < max(min_length, 1):
-        return [None, None]
+def _line(edges: Array, head: Head, beyond: float, span: tuple[float, float]) -> float | None:
+    """The height of the best line across that span, further from the eyes than `beyond`."""
+    first, last = (max(round(head.x + end * head.eye_distance), 0) for end in span)
+    limit = max(round(head.y + beyond * head.eye_distance), 0)
+    top = limit if beyond > 0 else 0
+    band = edges[top : None if beyond > 0 else limit, first:last]
+    length = band.shape[1]
+    votes = int(MIN_COVERAGE * length)
+    if length < MIN_LENGTH * head.eye_distance or band.any(axis=0).sum() <= votes:
+        return None
     # Thickened, so that a line's votes are not split between two cells.
-    band = cv2.dilate(edges[:, first:last].astype(np.uint8), np.ones((2, 1), np.uint8))
-    slants = {"min_theta": np.pi / 2 - MAX_SLANT, "max_theta": np.pi / 2 + MAX_SLANT}
-    lines = cv2.HoughLines(band, 1, 1 / length, int(MIN_COVERAGE * length), **slants)
+    band = cv2.dilate(band.astype(np.uint8), np.ones((2, 1), np.uint8))
+    slants = np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT
+    lines = cv2.HoughLines(band, 1, 1.5 / length, votes, min_theta=slants[0], max_theta=slants[1])
     if lines is None:
-        return [None, None]
-    distance, angle = lines.reshape(-1, 2).T
-    middles = (distance - length / 2 * np.cos(angle)) / np.sin(angle)
-    return [next(iter(middles[side]), None) for side in (middles < rows[0], middles > rows[1])]
+        return None
+    distance, angle = lines[0, 0]
+    middle = top + (distance - length / 2 * np.cos(angle)) / np.sin(angle)
+    return float(middle - head.y) / head.eye_distance

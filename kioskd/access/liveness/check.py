@@ -39,13 +39,13 @@ class LivenessCheck:
         if self._surround is None:
             return LIVE
         self._surround.observe(image, face, now_s)
-        self.signs.observe(image, face, now_s)
         if self._challenge:
             self._challenge.observe(face.turn, now_s)
 
         watched_s = now_s - self._began_s
         if self._surround.is_held:
             return Verdict(False, "held_picture")
+        self.signs.observe(image, face, now_s)
         if self._challenge and not self._challenge.passed:
             return Verdict(False, "challenge_failed", self._challenge.prompt)
         if watched_s < MIN_WATCH_S or not self.signs.suffice:

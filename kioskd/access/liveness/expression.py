@@ -56,22 +56,23 @@ class Difference:
         self._excuses = np.array([mean, np.ones_like(mean), *blurs]).reshape(-1, mean.size)
         unexplained = self._unexplained(FACE).reshape(mean.shape)
         self._energy = cv2.GaussianBlur(unexplained**2, (7, 7), 1.5).ravel()
-        self._calm = self._share_changed(BROWS_AND_NOSE) < MAX_CHANGE_ELSEWHERE
 
     def shows_blink(self) -> bool:
-        return self._calm and all(self._changed_alone(eye, MIN_EYE_CHANGE) for eye in EYES)
+        return all(self._changed_alone(eye, MIN_EYE_CHANGE) for eye in EYES)
 
     def shows_speech(self) -> bool:
         """The lips must also have parted or closed. Covering them is a change, but not that."""
-        return (
-            self._calm
-            and self._changed_alone(MOUTH, MIN_MOUTH_CHANGE)
-            and (_lips_moved(self._before, self._after) or _lips_moved(self._after, self._before))
+        return self._changed_alone(MOUTH, MIN_MOUTH_CHANGE) and (
+            _lips_moved(self._before, self._after) or _lips_moved(self._after, self._before)
         )
 
     def _changed_alone(self, feature: Feature, min_change: float) -> bool:
         inside, ring = (self._energy[place].max() for place in feature)
-        return inside > MIN_TIMES_RING * ring and self._share_changed(feature.inside) > min_change
+        return (
+            inside > MIN_TIMES_RING * ring
+            and self._share_changed(feature.inside) > min_change
+            and self._share_changed(BROWS_AND_NOSE) < MAX_CHANGE_ELSEWHERE
+        )
 
     def _share_changed(self, place: Array) -> float:
         return float(self._unexplained(place)[place].var() / (self._excuses[0, place].var() + 1e-6))

@@ -30,7 +30,7 @@ def cut_patch(image: Image, face: Face) -> Patch:
     left, right, nose, *mouth = as_shape(five_points(face.points))
     anchors = np.array([left, right, np.mean(mouth)])
     # An affine cut undoes most of a tilt. It is made large, and then averaged down, for less noise.
-    size = int(np.clip(np.ceil(face.eye_distance_px / EYE_DISTANCE_PX), 2, 4))
+    size = int(np.clip(round(face.eye_distance_px / EYE_DISTANCE_PX), 1, 4))
     targets = (EYES_AND_MOUTH_PX + 0.5 + 0.5j) * size - 0.5 - 0.5j
     matrix = cv2.getAffineTransform(as_points(anchors), as_points(targets))
     large = cv2.warpAffine(
@@ -38,7 +38,7 @@ def cut_patch(image: Image, face: Face) -> Patch:
     )
     grey = cv2.cvtColor(large, cv2.COLOR_BGR2GRAY).astype(np.float32)
     small = cv2.resize(grey, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
-    logs = np.log(small + 0.3 * small[20:60, 20:52].mean() + 1)
+    logs = np.log(small + 0.3 * cv2.mean(small[20:60, 20:52])[0] + 1)
     nose_px = complex(*(matrix @ (nose.real, nose.imag, 1))) / size
     return Patch(_band(logs, 0.7, 4), (_level(logs, 1.8), _level(logs, 0.8)), nose_px)
 
@@ -51,7 +51,7 @@ def _level(logs: Array, finest_px: float) -> Array:
     band = _band(logs, finest_px, 2.5 * finest_px)
     energy = _blurred(band**2, 4)
     # The floor keeps the noise on smooth skin from counting as much as a nostril.
-    even = band / np.sqrt(energy + 0.5 * np.median(energy[::4, ::4]) + 1e-6)
+    even = band / np.sqrt(energy + 0.3 * cv2.mean(energy[12:-12, 14:-14])[0] + 1e-6)
     slopes = [cv2.Sobel(even, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
     return cv2.merge([even, *slopes])
 

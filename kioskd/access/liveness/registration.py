@@ -13,7 +13,8 @@ import numpy as np
 from kioskd.access.liveness.patch import COLUMNS, EYE_DISTANCE_PX, ROWS, Patch, X, Y
 from kioskd.arrays import Array
 
-STEPS = 4
+MAX_STEPS = 5
+SETTLED_PX = 0.04
 
 
 def _bell(offset: Array, width: float) -> Array:
@@ -58,7 +59,7 @@ def register(earlier: Patch, later: Patch) -> Registration:
     moves = np.zeros((2, len(FIELDS)), np.float32)
     for samples, before, after in zip((COARSE, FINE), earlier.levels, later.levels, strict=True):
         wanted = before.reshape(-1, 3)[samples.indices].T.copy()
-        for _ in range(STEPS):
+        for _ in range(MAX_STEPS):
             x, y = samples.pixels + moves @ samples.fields
             found = cv2.remap(after, x[None], y[None], cv2.INTER_LINEAR)[0].T.copy()
             errors = wanted[0] - found[0]
@@ -69,7 +70,10 @@ def register(earlier: Patch, later: Patch) -> Registration:
             effects = (slopes[:, None] * samples.fields).reshape(moves.size, -1)
             inverse = cv2.invert(effects @ effects.T + STIFFNESS, flags=cv2.DECOMP_CHOLESKY)[1]
             pull = effects @ (errors * trust) - STIFFNESS @ moves.ravel()
-            moves += (inverse @ pull).reshape(moves.shape)
+            step = (inverse @ pull).reshape(moves.shape)
+            moves += step
+            if np.abs(step @ samples.fields).mean() < SETTLED_PX:
+                break
 
     relief = moves[:, -1]
     covariance = inverse.reshape(*moves.shape, *moves.shape)[:, -1, :, -1] * variance
