@@ -1,0 +1,52 @@
+"""A view as the page receives it. Only the installer's page gets measurements, and never scores."""
+
+import base64
+from typing import Any
+
+import cv2
+
+from kioskd.arrays import Image
+from kioskd.daemon.screen.view import View
+from kioskd.imaging.quality import brightness, sharpness
+
+PICTURE_WIDTH_PX = 800
+JPEG_QUALITY = 80
+
+
+def for_visitor(view: View) -> dict[str, Any]:
+    return {
+        "picture": None if view.image is None else _data_url(view.image),
+        "present": bool(view.faces),
+        "prompt": view.prompt,
+        "progress": view.progress,
+        "pin_pad": view.pin_pad,
+    }
+
+
+def for_installer(view: View) -> dict[str, Any]:
+    if view.image is None:
+        return {"picture": None, "faces": []}
+    height, width = view.image.shape[:2]
+    faces = [
+        {
+            "box": [round(float(side)) for side in face.box],
+            "eyes": face.eyes.tolist(),
+            "brightness": float(brightness(view.image, face.box)),
+            "sharpness": float(sharpness(view.image, face.box)),
+        }
+        for face in view.faces
+    ]
+    return {
+        "picture": _data_url(view.image),
+        "size": [width, height],
+        "brightness": float(view.image.mean()),
+        "faces": faces,
+    }
+
+
+def _data_url(image: Image) -> str:
+    scale = PICTURE_WIDTH_PX / image.shape[1]
+    if scale < 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale)
+    _, jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+    return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()

@@ -1,0 +1,45 @@
+// Everything that a visitor reads. A pair is a headline and the line under it.
+
+export const WORDS = {
+  idle: ["Hello", "Step up and look at the camera"],
+  looking: ["Look at the camera", "One moment"],
+  grant: "Welcome",
+  deny: "Access denied",
+  askForHelp: "Please ask for help",
+  enrolling: (percent) => `Enrolling: ${percent}%`,
+  noCamera: ["Camera unavailable", "Please ask for help"],
+  down: ["Out of service", "Please ask for help"],
+};
+
+export const PROMPTS = {
+  come_closer: ["Come closer", "Fill the circle with your face"],
+  look_at_camera: WORDS.looking,
+  blink_or_turn: ["Blink, or turn a little", "Keep looking at the camera"],
+  turn_left: ["Turn left", "Turn your head slowly"],
+  turn_right: ["Turn right", "Turn your head slowly"],
+  show_card: ["Hello", "Present your card, or enter your PIN"],
+  enter_pin: ["Enter your PIN", "Then press OK"],
+  wait: ["Please wait", "There have been too many attempts"],
+  step_back: ["Step away, then try again"],
+  locked_down: ["This door is closed", WORDS.askForHelp],
+};
+
+// Other reasons go unexplained: they would tell someone holding up a photo that it had matched,
+// or tell the queue a person's business.
+const TRY_AGAIN = "Look at the camera and try again";
+export const DENIALS = {
+  unknown_face: TRY_AGAIN,
+  close_call: TRY_AGAIN,
+  no_sign_of_life: TRY_AGAIN,
+  held_picture: TRY_AGAIN,
+  challenge_failed: TRY_AGAIN,
+  no_clear_view: TRY_AGAIN,
+  unknown_card: "This card is not known",
+  wrong_pin: "Wrong PIN",
+  card_needed: "Present your card first",
+  timed_out: "That took too long; try again",
+  backed_off: "Wait a little, then try again",
+  busy: "Wait a little, then try again",
+  outside_schedule: "Not at this time of day",
+  lockdown: "This door is closed",
+};

@@ -1,0 +1,125 @@
+"""Serves the page on loopback, from a thread of its own.
+
+The page asks for each view once it has drawn the last. So a slow browser sees the newest frame and
+never a backlog, and nothing is encoded while nobody looks.
+"""
+
+import asyncio
+import re
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from kioskd.daemon.screen.messages import for_installer, for_visitor
+from kioskd.daemon.screen.view import View
+from kioskd.errors import KioskdError
+
+PAGE = Path(__file__).with_name("page")
+FRAME_S = 0.04
+STILL_S = 1.0  # an unchanged view is sent again this often, as a sign of life
+MAX_MESSAGE_BYTES = 256
+PIN_MESSAGE = re.compile(r"pin ([0-9]+)")
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class Screen:
+    def __init__(self, port: int, on_pin: Callable[[str], None]) -> None:
+        self._port = port
+        self._on_pin = on_pin
+        self._view = View(None)
+        self._outcome: dict[str, Any] | None = None
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="screen", daemon=True)
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self._port}/"
+
+    def start(self) -> None:
+        self._thread.start()
+        try:
+            asyncio.run_coroutine_threadsafe(self._listen(), self._loop).result()
+        except OSError as error:
+            self.stop()
+            sentence = f"The screen cannot use port {self._port}: {error.strerror}."
+            raise KioskdError("screen_port", sentence) from error
+
+    def stop(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def show(self, view: View) -> None:
+        self._view = view
+
+    def announce(self, granted: bool, reason: str, name: str | None) -> None:
+        # A grant's reason could betray a duress PIN, and a denial's name whose photo to bring.
+        detail = {"name": name} if granted else {"reason": reason}
+        self._outcome = {"granted": granted, **detail}
+
+    async def _listen(self) -> None:
+        app = web.Application(middlewares=[_own_pages_only])
+        app.router.add_get("/", _file("visitor.html"))
+        app.router.add_get("/installer", _file("installer.html"))
+        app.router.add_get("/live/{audience:visitor|installer}", self._converse)
+        app.router.add_static("/page", PAGE)
+        app.on_response_prepare.append(_add_headers)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=FRAME_S)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
+        self._port = self._runner.addresses[0][1]
+
+    async def _converse(self, request: web.Request) -> web.WebSocketResponse:
+        # Browsers let any site open a WebSocket to loopback, but they do say which site it is.
+        if request.headers.get("Origin") != f"http://{request.host}":
+            raise web.HTTPForbidden
+        describe = for_installer if request.match_info["audience"] == "installer" else for_visitor
+        view, outcome = None, self._outcome  # a page that reconnects is not told of an old grant
+        socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False)
+        await socket.prepare(request)
+        async for message in socket:
+            if message.data == "next":
+                await self._change_from(view, outcome)
+                view, told, outcome = self._view, outcome, self._outcome
+                news = None if outcome is told else outcome
+                with suppress(ConnectionError):  # the page was closed during the wait
+                    await socket.send_json(describe(view) | {"outcome": news})
+            elif isinstance(message.data, str) and (pin := PIN_MESSAGE.fullmatch(message.data)):
+                self._on_pin(pin[1])
+        return socket
+
+    async def _change_from(self, view: View | None, outcome: dict[str, Any] | None) -> None:
+        for _ in range(round(STILL_S / FRAME_S)):
+            await asyncio.sleep(FRAME_S)
+            if self._view is not view or self._outcome is not outcome:
+                return
+
+
+@web.middleware
+async def _own_pages_only(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Refuses a site that has pointed its own name at 127.0.0.1 (DNS rebinding)."""
+    if request.host.partition(":")[0] not in ("127.0.0.1", "localhost"):
+        raise web.HTTPForbidden
+    return await handler(request)
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(HEADERS)
+
+
+def _file(name: str) -> Handler:
+    async def serve(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(PAGE / name)
+
+    return serve

@@ -1,0 +1,151 @@
+"""The page, in real Chromium."""
+
+import json
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from kioskd.daemon.screen.server import Screen
+from kioskd.daemon.screen.view import View
+from kioskd.errors import KioskdError
+from tests.support.broker import wait_until
+
+
+@pytest.fixture
+def kiosk(page, screen, visitor):
+    """The visitor's page, showing a face. Its clock stands still until a test moves it."""
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+    screen.show(visitor)
+    page.goto(screen.url)
+    expect(page.locator("h1")).to_have_text("Look at the camera")
+    return page
+
+
+def test_it_shows_the_mirrored_view_and_follows_the_guidance(kiosk, screen, visitor):
+    picture = kiosk.locator("#picture")
+    expect(picture).to_have_js_property("naturalWidth", visitor.image.shape[1])
+    expect(picture).to_have_css("transform", "matrix(-1, 0, 0, 1, 0, 0)")
+    for view, words in [
+        (replace(visitor, prompt="come_closer"), "Come closer"),
+        (replace(visitor, prompt="turn_left"), "Turn left"),
+        (replace(visitor, progress=0.6), "Enrolling: 60%"),
+        (View(visitor.image), "Step up"),
+        (View(None, prompt="come_closer"), "Camera unavailable"),
+    ]:
+        screen.show(view)
+        expect(kiosk.get_by_role("status")).to_contain_text(words)
+    expect(picture).to_be_hidden()
+
+
+def test_a_grant_keeps_the_name_as_text_and_then_clears(kiosk, screen):
+    name = '<img src=x onerror="document.title=1"> & <b>Zoë</b>'
+    screen.announce(True, "match", name)
+    expect(kiosk.locator("h1")).to_have_text("Welcome")
+    expect(kiosk.locator("#detail")).to_have_text(name)
+    kiosk.clock.run_for(3000)
+    expect(kiosk.locator("h1")).to_have_text("Look at the camera")
+
+
+def test_a_denial_does_not_reveal_that_a_photo_matched(kiosk, screen):
+    screen.announce(False, "held_picture", "Ada")
+    expect(kiosk.locator("h1")).to_have_text("Access denied")
+    expect(kiosk.locator("#detail")).to_have_text("Look at the camera and try again")
+
+
+def test_a_reloaded_page_does_not_replay_a_grant(kiosk, screen):
+    screen.announce(True, "match", "Ada")
+    expect(kiosk.locator("h1")).to_have_text("Welcome")
+    kiosk.reload()
+    expect(kiosk.locator("h1")).to_have_text("Look at the camera")
+
+
+def test_the_pin_pad_hides_digits_and_forgets_half_a_pin(kiosk, screen, visitor, pins):
+    expect(kiosk.locator("#pad")).to_be_hidden()
+    screen.show(replace(visitor, prompt="enter_pin", pin_pad=True))
+    kiosk.get_by_role("button", name="9").click()
+    kiosk.clock.run_for(15_000)
+    for key in ("0", "7", "5", "Delete"):
+        kiosk.get_by_role("button", name=key).click()
+    kiosk.keyboard.type("11")
+    expect(kiosk.locator("#dots")).to_have_text("••••")
+    kiosk.keyboard.press("Enter")
+    assert wait_until(lambda: pins) == ["0711"]
+
+
+def test_it_says_when_the_daemon_is_gone_and_finds_it_again(page, visitor):
+    first = Screen(0, print)
+    first.start()
+    page.goto(first.url)
+    expect(page.locator("h1")).to_have_text("Camera unavailable")
+    first.stop()
+    expect(page.locator("h1")).to_have_text("Out of service")
+    second = Screen(urlsplit(first.url).port, print)
+    second.start()
+    second.show(visitor)
+    expect(page.locator("h1")).to_have_text("Look at the camera")
+    second.stop()
+
+
+def test_a_visitors_page_gets_no_numbers_and_needs_no_other_host(page, screen, visitor):
+    urls, views = [], []
+    page.on("request", lambda request: urls.append(request.url))
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda v: views.append(v)))
+    screen.show(visitor)
+    page.goto(screen.url)
+    expect(page.locator("h1")).to_have_text("Look at the camera")
+    assert all(url.startswith((screen.url, "data:")) for url in urls)
+    assert {type(value) for value in json.loads(views[0]).values()} == {str, bool, type(None)}
+
+
+def test_the_installer_sees_boxes_eyes_and_what_is_wrong(page, screen, visitor):
+    screen.show(visitor)
+    page.goto(screen.url + "installer")
+    expect(page.locator("#advice")).to_have_text("The picture is good.")
+    expect(page.locator("#marks rect")).to_have_count(1)
+    expect(page.locator("#marks circle")).to_have_count(2)
+    expect(page.locator("#width")).to_have_text(f"{round(visitor.faces[0].box.width)} px")
+    screen.show(replace(visitor, image=visitor.image // 12))
+    expect(page.locator("#advice")).to_contain_text("dark")
+
+
+OPENS = """url => new Promise(done => {
+    const socket = new WebSocket(url);
+    socket.onopen = () => done(true);
+    socket.onerror = () => done(false);
+})"""
+
+
+@pytest.fixture
+def other_site(tmp_path):
+    """On loopback too, so that it is the screen that refuses it and not the browser."""
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def test_another_site_can_neither_read_nor_drive_nor_frame_it(page, screen, other_site):
+    live = screen.url.replace("http", "ws") + "live/visitor"
+    page.goto(screen.url)
+    assert page.evaluate(OPENS, live)
+    page.goto(other_site)
+    assert not page.evaluate(OPENS, live)
+    page.set_content(f'<iframe src="{screen.url}"></iframe>')
+    assert page.frames[1].url.startswith("chrome-error:")
+
+
+def test_a_site_that_points_its_name_at_loopback_is_refused(page, screen):
+    assert page.goto(screen.url.replace("127.0.0.1", "other.test")).status == 403
+
+
+def test_a_port_in_use_is_named(screen):
+    port = urlsplit(screen.url).port
+    with pytest.raises(KioskdError, match=f"port {port}"):
+        Screen(port, print).start()
