@@ -1,0 +1,1 @@
+"""Keys, certificates and configuration for a site's broker and doors."""

@@ -1,0 +1,55 @@
+"""Mosquitto's configuration: everyone shows a certificate, and a door keeps to its own topics."""
+
+from kioskd.mqtt.topics import MAX_PACKET_BYTES
+
+INSTALLED_AT = "/etc/mosquitto/kioskd"
+
+# A door's name cannot hold a dot, so no door can be given either of these.
+ADMIN_USER = "fleet.admin"
+HOME_ASSISTANT_USER = "home.assistant"
+
+ACL = f"""\
+# %u is the name in the client's certificate.
+pattern read kioskd/%u/command
+pattern write kioskd/%u/status
+pattern write kioskd/%u/access
+pattern write kioskd/%u/audit
+pattern write kioskd/%u/reply
+pattern write homeassistant/device/%u/config
+
+user {ADMIN_USER}
+topic read kioskd/#
+topic write kioskd/+/command
+
+user {HOME_ASSISTANT_USER}
+topic readwrite homeassistant/#
+topic read kioskd/+/status
+topic read kioskd/+/access
+"""
+
+
+def configuration(door_port: int, admin_port: int) -> str:
+    tls = f"""\
+certfile {INSTALLED_AT}/broker.crt
+keyfile {INSTALLED_AT}/broker.key
+require_certificate true
+use_identity_as_username true"""
+    return f"""\
+allow_anonymous false
+acl_file {INSTALLED_AT}/acl
+max_packet_size {MAX_PACKET_BYTES}
+set_tcp_nodelay true
+
+# Doors and Home Assistant. A client free to choose its id could take another door's, and so
+# throw it off the broker.
+listener {door_port}
+{tls}
+use_username_as_clientid true
+cafile {INSTALLED_AT}/ca.crt
+crlfile {INSTALLED_AT}/crl.pem
+
+# The administrator runs several commands at once, so needs several ids. No door gets in here.
+listener {admin_port}
+{tls}
+cafile {INSTALLED_AT}/admin.crt
+"""

@@ -1,0 +1,67 @@
+"""Describes a door to Home Assistant, as read-only entities over the door's ordinary topics.
+
+The lock is a binary sensor because a lock entity would offer an unsigned way to open it.
+"""
+
+from typing import Any
+
+from kioskd import __version__
+from kioskd.mqtt.topics import topic
+
+# An empty result is ignored, so a grant that was held up on its way is never shown as a new one.
+ACCESS_TEMPLATE = (
+    "{% if value_json.expires > now().timestamp() %}"
+    "{{ dict(value_json, event_type=value_json.decision) | to_json }}"
+    "{% endif %}"
+)
+
+
+def discovery_topic(door: str) -> str:
+    return f"homeassistant/device/{door}/config"
+
+
+def discovery(door: str) -> dict[str, Any]:
+    """Publish it retained. It holds no event, so finding it again after a restart replays none."""
+    status = topic(door, "status")
+    # The access event has no availability: coming back from "unavailable" looks like an event.
+    while_online = {
+        "availability_topic": status,
+        "availability_template": "{{ 'online' if value_json.online else 'offline' }}",
+    }
+
+    def flag(name: str, field: str, device_class: str) -> dict[str, Any]:
+        value = f"value_json.get('{field}')"
+        return {
+            "platform": "binary_sensor",
+            "name": name,
+            "device_class": device_class,
+            "state_topic": status,
+            "value_template": f"{{{{ None if {value} is none else 'ON' if {value} else 'OFF' }}}}",
+        }
+
+    components = {
+        "access": {
+            "platform": "event",
+            "name": "Access",
+            "event_types": ["grant", "deny"],
+            "state_topic": topic(door, "access"),
+            "value_template": ACCESS_TEMPLATE,
+        },
+        "online": flag("Online", "online", "connectivity"),
+        "door": flag("Door", "door_open", "door") | while_online,
+        "lock": flag("Lock", "unlocked", "lock") | while_online,
+        "problem": flag("Problem", "faults", "problem")
+        | while_online
+        | {
+            "json_attributes_topic": status,
+            "json_attributes_template": "{{ value_json.get('faults', {}) | to_json }}",
+        },
+    }
+    return {
+        "device": {"identifiers": f"kioskd.{door}", "name": door, "sw_version": __version__},
+        "origin": {"name": "kioskd", "sw_version": __version__},
+        "components": {
+            key: entity | {"unique_id": f"kioskd.{door}.{key}"}
+            for key, entity in components.items()
+        },
+    }
