@@ -1,4 +1,5 @@
 PYTHON ?= python3
+GUEST ?= trixie
 BIN := .venv/bin
 APT := deploy/apt-install.sh
 
@@ -11,7 +12,8 @@ demo: setup
 	$(BIN)/kioskd demo
 
 test: .venv/installed-dev
-	$(APT) mosquitto chromium systemd git
+	$(APT) mosquitto chromium systemd git python3-gi gir1.2-gst-rtsp-server-1.0 \
+		gstreamer1.0-plugins-good
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -23,7 +25,7 @@ bench: setup
 
 test-system: .venv/installed-dev
 	$(APT) debootstrap debian-archive-keyring e2fsprogs qemu-system-x86
-	KIOSKD_SYSTEM_TESTS=1 $(BIN)/pytest tests/system --verbose
+	KIOSKD_GUEST=$(GUEST) $(BIN)/pytest tests/system --verbose --exitfirst -rP
 
 $(BIN)/pip:
 	$(APT) python3-venv

@@ -1,0 +1,188 @@
+#!/bin/bash
+# Takes a Pi OS or Debian machine to a running door, or upgrades the doors that it has.
+set -euo pipefail
+shopt -s nullglob
+umask 022
+
+USAGE="Usage: sudo $0 [BUNDLE.tar.gz] [WHEEL.whl]
+  BUNDLE  made by 'kioskd fleet add-door'; leave it out to upgrade only
+  WHEEL   the version to install; by default this checkout"
+DEPLOY=$(dirname "$(realpath "$0")")
+OPT=/opt/kioskd
+UNIT=/etc/systemd/system/kioskd@.service
+STATE=/var/lib/kioskd
+BOOT_CONFIG=/boot/firmware/config.txt
+CREDENTIALS=(ca.crt door.crt door.key trusted-keys.json)
+SETTLE_S=20 # longer than the unit's watchdog
+
+fail() { echo "$*" >&2; exit 1; }
+is_pi() { grep -qs 'Raspberry Pi' /proc/device-tree/model; }
+
+read_arguments() {
+    bundle='' source=$(dirname "$DEPLOY")
+    for argument; do
+        [[ -f $argument ]] || fail "There is no file '$argument'."$'\n'"$USAGE"
+        if [[ $argument == *.whl ]]; then source=$(realpath "$argument"); else bundle=$argument; fi
+    done
+    [[ $bundle || -d /etc/kioskd ]] || fail "$USAGE"
+    ((EUID == 0)) || fail "Run this with sudo."
+    [[ $(getconf LONG_BIT) == 64 ]] || fail "kioskd needs a 64-bit operating system."
+    [[ -d /run/systemd/system ]] || fail "kioskd's service needs systemd."
+}
+
+unpack_bundle() {
+    mkdir "$work/bundle"
+    tar -xf "$bundle" -C "$work/bundle" --no-same-owner || fail "'$bundle' is not a door's bundle."
+    door=$(ls "$work/bundle")
+    for file in kioskd.toml "${CREDENTIALS[@]}"; do
+        [[ -f $work/bundle/$door/$file ]] || fail "'$bundle' is not a door's bundle: no $file."
+    done
+}
+
+prepare_machine() {
+    "$DEPLOY/apt-install.sh" python3-pip python3-systemd
+    if is_pi; then
+        "$DEPLOY/apt-install.sh" python3-picamera2 python3-lgpio
+        if ! grep -q '^dtparam=strict_gpiod' "$BOOT_CONFIG"; then
+            # An empty dtoverlay= ends the last overlay, which would take the parameter as its own.
+            printf '\n[all]\ndtoverlay=\ndtparam=strict_gpiod\n' >>"$BOOT_CONFIG"
+            echo "Reboot once, so that the kernel releases the lock's pin if kioskd is killed."
+        fi
+    fi
+    id kioskd &>/dev/null || useradd --system --home-dir "$STATE" --shell /usr/sbin/nologin kioskd
+    for group in video gpio input; do
+        if getent group "$group" >/dev/null; then usermod --append --groups "$group" kioskd; fi
+    done
+}
+
+# A release is a venv of its own, named after its contents, and is built while the door still runs.
+build_release() {
+    /usr/bin/python3 -m pip wheel --quiet --no-deps --wheel-dir "$work/wheel" "$source"
+    local wheel=("$work"/wheel/*.whl) packages
+    release=$OPT/releases/$({ cat "${wheel[0]}"; /usr/bin/python3 -V; } | sha256sum | cut -c -12)
+    [[ -e $release/complete ]] && return
+
+    rm -rf "$release"
+    mkdir -p "$release"
+    # Hard links spare the card 400 MB of unchanged libraries. pip replaces files, never edits them.
+    [[ $previous ]] && cp -al "$previous/lib" "$release/"
+    # The system's packages supply pip, systemd, libcamera and lgpio.
+    /usr/bin/python3 -m venv --system-site-packages --without-pip "$release"
+    packages=("${wheel[0]}[gpio]")
+    # Bookworm's own simplejpeg, which picamera2 imports, cannot load beside numpy 2.
+    is_pi && packages+=('simplejpeg>=1.9')
+    [[ $previous ]] && "$release/bin/python" -m pip uninstall --quiet --yes kioskd
+    "$release/bin/python" -m pip install --quiet --upgrade --upgrade-strategy eager "${packages[@]}"
+    sync --file-system "$release"
+    touch "$release/complete"
+}
+
+stage_settings() {
+    mkdir -m 700 "$work/etc"
+    [[ -d /etc/kioskd ]] && cp -a /etc/kioskd/. "$work/etc"
+    if [[ $bundle ]]; then
+        install -d -m 700 "$work/etc/$door"
+        # kioskd.toml holds this door's wiring by now, so only the first bundle supplies it.
+        [[ -e $work/etc/$door/kioskd.toml ]] || CREDENTIALS+=(kioskd.toml)
+        (cd "$work/bundle/$door" && install -m 600 "${CREDENTIALS[@]}" "$work/etc/$door")
+    fi
+    services=()
+    for folder in "$work"/etc/*/; do services+=("kioskd@$(basename "$folder")"); done
+}
+
+is_current() {
+    [[ $release == "$previous" ]] && cmp -s "$DEPLOY/kioskd@.service" "$UNIT" &&
+        diff -r "$work/etc" /etc/kioskd &>/dev/null &&
+        [[ $(systemctl is-active "${services[@]}" | sort -u) == active ]]
+}
+
+activate() { # RELEASE UNIT_FILE SETTINGS_FOLDER
+    ln -sfn "$1" "$OPT/next"
+    mv -T "$OPT/next" "$OPT/current"
+    ln -sfn "$OPT/current/bin/kioskd" /usr/local/bin/kioskd
+    install -m 644 "$2" "$UNIT"
+    cp -aT "$3" /etc/kioskd
+    systemctl daemon-reload
+}
+
+comes_up() {
+    local started
+    systemctl restart "${services[@]}" || return
+    started=$(systemctl show --property InvocationID,ActiveState "${services[@]}")
+    sleep "$SETTLE_S"
+    [[ $(systemctl show --property InvocationID,ActiveState "${services[@]}") == "$started" ]]
+}
+
+remember_previous() {
+    mkdir "$work/before"
+    cp -a "$UNIT" "$work/before/unit"
+    cp -a /etc/kioskd "$work/before/etc"
+    systemctl stop "${services[@]}"
+    cp -a "$STATE" "$work/before/state" && return
+    rm -r "$work/before"
+    systemctl start "${services[@]}"
+    fail "The doors' data could not be copied, so nothing was changed."
+}
+
+roll_back() {
+    systemctl stop "${services[@]}"
+    if [[ $bundle && ! -d $work/before/etc/$door ]]; then
+        rm -r "/etc/kioskd/$door"
+        mapfile -t services < <(printf '%s\n' "${services[@]}" | grep -vxF "kioskd@$door")
+    fi
+    activate "$previous" "$work/before/unit" "$work/before/etc"
+    # Today's data comes first, as it may hold a new revocation. But the release that failed may
+    # have migrated it beyond the old one's reach.
+    comes_up && return
+    systemctl stop "${services[@]}"
+    find "$STATE" -mindepth 1 -delete
+    cp -aT "$work/before/state" "$STATE"
+    comes_up
+}
+
+remove_other_releases() {
+    for folder in "$OPT"/releases/*; do
+        [[ $folder == "$(readlink "$OPT/current")" ]] || rm -r "$folder"
+    done
+}
+
+main() {
+    read_arguments "$@"
+    exec 9>/run/kioskd-install.lock
+    flock --nonblock 9 || fail "Another installation is running."
+    work=$(mktemp -d -p /var/tmp)
+    trap 'rm -rf "$work"' EXIT
+    previous=$(readlink "$OPT/current" || true)
+
+    [[ $bundle ]] && unpack_bundle
+    prepare_machine
+    echo "Preparing the release."
+    build_release
+    stage_settings
+    if is_current; then
+        echo "Nothing to change."
+        return
+    fi
+
+    # From here on, a dropped SSH connection must not leave the door stopped.
+    trap '' HUP INT
+    echo "Starting ${services[*]}. A new release compiles for a few minutes first."
+    install -d -o kioskd -g kioskd -m 700 "$STATE"
+    [[ $previous ]] && remember_previous
+    activate "$release" "$DEPLOY/kioskd@.service" "$work/etc"
+    if comes_up; then
+        systemctl enable --quiet "${services[@]}"
+        remove_other_releases
+        echo "Running: ${services[*]}. Check a door with: sudo kioskd doctor --door NAME"
+        return
+    fi
+
+    local journal
+    journal=$(journalctl --no-pager --lines 20 "${services[@]/#/--unit=}")
+    [[ $previous ]] || fail "$journal"$'\n'"The door did not start. Fix the cause and run this again."
+    roll_back || fail "$journal"$'\n'"The door did not start, nor did the previous release."
+    remove_other_releases
+    fail "$journal"$'\n'"The door did not start, so the previous release and settings are back."
+}
+
+main "$@"

@@ -1,0 +1,42 @@
+"""Checking a door's hardware, network and speed."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def doctor(
+    door: Annotated[
+        str | None,
+        typer.Option(help="An installed door. It is paused, and checked as its service's user."),
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="Or a settings file, checked as the present user.")
+    ] = None,
+) -> None:
+    """Check the camera, picture, pins, broker, clock, disk and speed, and name each fix."""
+    if door and config:
+        raise typer.BadParameter("Give --door or --config, not both.")
+    if door:
+        from kioskd.daemon.doctor.service import check_as_service
+
+        raise typer.Exit(check_as_service(door))
+
+    from kioskd.daemon.doctor.checkup import check_up
+    from kioskd.daemon.settings import Settings, load_settings
+    from kioskd.lab.simulation.visits import visit
+
+    settings = load_settings(config) if config else Settings()
+    failures = 0
+    # Every board is timed on the same generated face, so that their figures compare.
+    for finding in check_up(settings, portrait=next(visit(0))):
+        failures += finding.verdict == "FAIL"
+        print(f"{finding.verdict:5} {finding.part:12} {finding.sentence}", flush=True)
+        if finding.fix:
+            print(f"{'':18} Fix: {finding.fix}")
+    print(f"Failed checks: {failures}." if failures else "No check failed.")
+    raise typer.Exit(1 if failures else 0)

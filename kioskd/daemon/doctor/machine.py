@@ -1,0 +1,83 @@
+"""The board: its pins, card reader, clock and disk."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from kioskd.daemon.doctor.finding import Finding, failed, noted, passed
+from kioskd.daemon.settings import Settings
+from kioskd.errors import KioskdError
+from kioskd.hardware.pins import open_pins
+from kioskd.store.state import DATABASE_NAME, Store
+
+MIN_FREE_MB = 200
+
+
+def check_pins(settings: Settings) -> Iterator[Finding]:
+    """The outputs are claimed and left off: a check-up never opens the door."""
+    try:
+        with open_pins(settings.pins) as pins:
+            door_open = pins.door_open
+    except KioskdError as error:
+        yield failed("pins", error, "Correct [pins], or run deploy/install.sh again.")
+        return
+    wired = ", ".join(f"{name} on {pin}" for name, pin in settings.pins.wired.items())
+    if settings.pins.relay is None:
+        yield noted("pins", "No relay is set, so no lock is driven.", "Set pins.relay.")
+    elif settings.pins.factory == "mock":
+        yield noted("pins", f"The pins are simulated: {wired}.", "Remove pins.factory.")
+    else:
+        yield passed("pins", f"Claimed {wired}.")
+    if door_open:
+        fix = "If the door is shut, check that the contact joins its pin to ground."
+        yield noted("pins", "The door contact reads open.", fix)
+
+
+def check_card_reader(settings: Settings) -> Iterator[Finding]:
+    if reader := settings.access.card_reader:
+        if os.access(reader, os.R_OK):
+            yield passed("card reader", f"{reader} can be read.")
+        else:
+            fix = "Use its path in /dev/input/by-id, and add this user to the input group."
+            yield failed("card reader", f"{reader} cannot be read.", fix)
+
+
+def check_disk(settings: Settings) -> Iterator[Finding]:
+    folder = settings.state_folder
+    existing = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    try:
+        with tempfile.TemporaryFile(dir=existing):
+            free_mb = shutil.disk_usage(existing).free // 10**6
+    except OSError as error:
+        fix = "Give the folder to this user. A card that has turned read-only must be replaced."
+        yield failed("disk", f"{folder} cannot be written: {error.strerror}.", fix)
+        return
+    if free_mb < MIN_FREE_MB:
+        yield failed("disk", f"Only {free_mb} MB is free.", f"Free at least {MIN_FREE_MB} MB.")
+    else:
+        yield passed("disk", f"{folder} can be written, with {free_mb:,} MB free.")
+
+
+def check_database_and_clock(settings: Settings) -> Iterator[Finding]:
+    """The door judges its clock by the latest time in its database."""
+    used = os.access(settings.state_folder / DATABASE_NAME, os.F_OK)
+    try:
+        with tempfile.TemporaryDirectory() as blank:
+            folder = settings.state_folder if used else Path(blank)
+            with Store(folder, create=not used, read_only=used) as store:
+                store.db.check()
+                people, now = len(store.people), store.clock.now()
+    except KioskdError as error:
+        fix = "Run `kioskd restore`, or move the file away and let `kioskd fleet sync` refill it."
+        yield failed("database", error, fix)
+        return
+    yield passed("database", f"Sound, with {people:,} enrolled.")
+    if now.doubt:
+        fix = "Let this board reach a time server, and run: sudo timedatectl set-ntp true"
+        yield failed("clock", now.doubt, fix)
+    else:
+        local = datetime.fromtimestamp(now.wall_s).astimezone(settings.time_zone)
+        yield passed("clock", f"Schedules take it to be {local:%a %Y-%m-%d %H:%M %Z}.")

@@ -1,0 +1,62 @@
+"""A row's cells as a person's details. A cell that could mean two things is refused."""
+
+import re
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, Literal
+
+from kioskd.errors import KioskdError
+
+DateOrder = Literal["dmy", "mdy"]
+
+PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+NUMERIC_DATES = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+
+
+def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]:
+    """An empty cell changes nothing, so it lifts no suspension and no end date."""
+    for field in ("id", "card"):
+        if ROUNDED_NUMBER.fullmatch(cells.get(field, "")):
+            raise bad_row(f"A spreadsheet has rounded the {field}. Format that column as text.")
+    parts = f"{cells.get('first_name', '')} {cells.get('last_name', '')}".strip()
+    details = {
+        "name": cells.get("name") or parts,
+        "consent": cells.get("consent"),
+        "suspended": cells.get("suspended"),
+        "schedule": _items(cells.get("schedule", ""), ";|\n"),
+        "valid_from": _moment(cells.get("valid_from", ""), order),
+        "valid_until": _moment(cells.get("valid_until", ""), order),
+    }
+    given = {field: value for field, value in details.items() if value}
+    if "groups" in cells:  # The exception: someone who has left their last group must lose it.
+        given["groups"] = _items(cells["groups"], ",;|\n")
+    return given
+
+
+def bad_row(sentence: str) -> KioskdError:
+    return KioskdError("bad_row", sentence)
+
+
+def _items(cell: str, separators: str) -> list[str]:
+    return [item.strip() for item in re.split(f"[{separators}]", cell) if item.strip()]
+
+
+def _moment(cell: str, order: DateOrder | None) -> str:
+    """The cell in ISO 8601."""
+    if not cell or re.match(r"\d{4}-\d\d-\d\d", cell):
+        return cell
+    words = " ".join(re.split(r"[\s,./-]+", cell))
+    numeric = NUMERIC_DATES[order] if order else NUMERIC_DATES["dmy"] + NUMERIC_DATES["mdy"]
+    readings = set()
+    for date_format in PLAIN_DATES + numeric:
+        for time_format in TIMES:
+            with suppress(ValueError):
+                moment = datetime.strptime(words, date_format + time_format)
+                readings.add((moment if time_format else moment.date()).isoformat())
+    if len(readings) > 1:
+        raise bad_row(f"{cell!r} could be day or month first. Pass --dates dmy or --dates mdy.")
+    if not readings:
+        raise bad_row(f"{cell!r} is not a date. Write it like 2027-03-31.")
+    return readings.pop()

@@ -1,0 +1,91 @@
+"""Brings each row into the roster, on its own: a refused row changes nothing and stops nothing."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from kioskd.access.credentials import digest_secrets
+from kioskd.errors import KioskdError
+from kioskd.fleet.bulk.album import Album, fold
+from kioskd.fleet.bulk.cells import DateOrder, bad_row, details_in
+from kioskd.fleet.bulk.sheet import Row
+from kioskd.fleet.groups import new_member
+from kioskd.fleet.roster import ROSTER_NAME, Roster
+from kioskd.fleet.settings import SETTINGS_NAME
+from kioskd.store.enrolling import Enrolment, enrol
+from kioskd.store.templates import Templates
+
+
+class Outcome(NamedTuple):
+    row: Row
+    result: Literal["enrolled", "updated", "unchanged", "refused"]
+    remarks: Sequence[str] = ()
+
+
+@dataclass
+class Importer:
+    roster: Roster
+    album: Album
+    date_order: DateOrder | None
+    consent: str | None  # for new people, where the sheet is silent
+
+    def run(self, rows: Sequence[Row]) -> Iterator[Outcome]:
+        templates = Templates(self.roster.people)
+        mentions = Counter(fold(row.cells.get("id", "")) for row in rows)
+        for row in rows:
+            try:
+                if row.misaligned:
+                    raise bad_row("It has more cells than there are headings. Check its commas.")
+                if not row.cells.get("id"):
+                    raise bad_row("It has no id.")
+                if mentions[fold(row.cells["id"])] > 1:
+                    raise bad_row("This id is on more than one line.")
+                yield self._bring_in(row, templates)
+            except KioskdError as error:
+                yield Outcome(row, "refused", [str(error)])
+
+    def _bring_in(self, row: Row, templates: Templates) -> Outcome:
+        blank = new_member(row.cells["id"])
+        secrets = {field: row.cells[field] for field in ("card", "pin") if row.cells.get(field)}
+        changes = details_in(row.cells, self.date_order)
+        changes |= digest_secrets(dict(secrets), self.roster.holders.salt)
+        enrolment = self._faces_for(blank.id, row, templates)
+
+        # Read only now, so that a revocation made during the slow work above is not undone.
+        with self.roster.db.transaction():
+            before = self.roster.people.get(blank.id)
+            held = self.roster.people.holding(blank.id)
+            if held.version and not held.present:
+                raise bad_row("This person was revoked. Only `kioskd fleet enroll` undoes that.")
+            person = (before or blank.changed(consent=self.consent)).changed(**changes)
+            if not (enrolment or held.faces or (person.card and person.pin)):
+                name = row.cells.get("photo") or blank.id
+                raise bad_row(f"No photo or folder is called {name!r}.")
+            if person == before and not enrolment:
+                return Outcome(row, "unchanged")
+            self.roster.put(person, enrolment.faces if enrolment else None)
+        remarks = [f"Looks like {name!r}." for name in enrolment.look_alikes] if enrolment else []
+        skipped = enrolment.skipped if enrolment else ()
+        return Outcome(row, "updated" if before else "enrolled", [*remarks, *skipped])
+
+    def _faces_for(self, person_id: str, row: Row, templates: Templates) -> Enrolment | None:
+        """People who have a face keep it, so tomorrow's list costs no face work."""
+        if self.roster.people.holding(person_id).faces:
+            return None
+        photos = self.album.photos_of(person_id, row.cells.get("photo", ""))
+        return enrol(templates, person_id, photos) if photos else None
+
+
+@contextmanager
+def rehearsal(folder: Path) -> Iterator[Roster]:
+    """A throwaway copy of the roster. A dry run on it meets the same refusals as the real one."""
+    with Roster(folder) as real, tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(folder / SETTINGS_NAME, scratch)
+        real.db.run("VACUUM INTO ?", f"{scratch}/{ROSTER_NAME}")
+        with Roster(Path(scratch)) as copy:
+            yield copy
