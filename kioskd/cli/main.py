@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from kioskd import __version__
-from kioskd.cli import door, fleet, people, records
+from kioskd.cli import doctor, door, fleet, people, records
 from kioskd.errors import KioskdError
 
 # Typer's own tracebacks print local variables, which can hold faces, PINs and keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(door.app)
+app.add_typer(doctor.app)
 app.add_typer(people.app)
 app.add_typer(records.app)
 app.add_typer(fleet.app, name="fleet")

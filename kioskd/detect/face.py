@@ -28,6 +28,10 @@ class Box(NamedTuple):
     def centre(self) -> tuple[float, float]:
         return self.x + self.width / 2, self.y + self.height / 2
 
+    @classmethod
+    def square(cls, centre_x: float, centre_y: float, size: float) -> "Box":
+        return cls(centre_x - size / 2, centre_y - size / 2, size, size)
+
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
         width = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)

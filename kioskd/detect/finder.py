@@ -1,4 +1,4 @@
-"""Faces in a picture: a detector proposes windows, and the landmark cascade checks and fits them."""
+"""Faces in a picture: a detector proposes windows, which the landmark cascade checks and fits."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +16,7 @@ from kioskd.detect.haar import Haar
 from kioskd.detect.overlap import strongest
 from kioskd.detect.skin import Skin
 from kioskd.detect.snow import WINDOW_PX, Snow, face_sizes
-from kioskd.detect.stages import Landmarks, windows_of
+from kioskd.detect.stages import load_landmarks, windows_of
 from kioskd.imaging.geometry import as_points
 from kioskd.imaging.pyramid import Pyramid
 from kioskd.tables import SHIPPED_MODELS
@@ -43,7 +43,7 @@ class FaceFinder:
     ) -> None:
         cv2.setNumThreads(1)  # Its pool spins between calls that each take microseconds.
         self.min_face_px = min_face_px
-        self.landmarks = Landmarks.load(models / "landmarks.npz")
+        self.landmarks = load_landmarks(models)
         self._method = method
         self._snow = Snow.load(models / "snow.npz")
         self._haar = Haar() if method == "haar" else None
@@ -100,7 +100,7 @@ class FaceFinder:
         shapes = np.concatenate(self._each(lambda job: self.landmarks.refine(pyramid, job), jobs))
         windows = windows_of(self.landmarks.mean, shapes, scores).tolist()
         faces = [
-            Face(Box(x - size / 2, y - size / 2, size, size), score, points)
+            Face(Box.square(x, y, size), score, points)
             for (x, y, size, score), points in zip(windows, as_points(shapes), strict=True)
         ]
         return sorted(faces, key=lambda face: -face.box.width)

@@ -4,6 +4,7 @@ A stage also says how sure it is that this is a face, which is the detector's la
 is far easier to tell from clutter once it is aligned.
 """
 
+import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from kioskd.imaging.kernel import kernel
 from kioskd.imaging.linear import Linear
 from kioskd.imaging.pyramid import Pyramid, sample_patch
 from kioskd.imaging.roberts import edge_cells, even_contrast
-from kioskd.tables import Tables, save_tables
+from kioskd.tables import SHIPPED_MODELS, Tables, save_tables
 
 DIRECTIONS = 8
 PATCH_FACES = 1.3  # A patch's width, in face widths.
@@ -100,6 +101,11 @@ class Landmarks:
         for stage in self.checks:
             shapes, _ = stage.refine(pyramid, self.mean, shapes)
         return self.refine(pyramid, shapes)[0]
+
+
+@functools.cache
+def load_landmarks(models: Path = SHIPPED_MODELS) -> Landmarks:
+    return Landmarks.load(models / "landmarks.npz")
 
 
 def _load_stage(tables: Tables, name: str) -> Stage:

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from kioskd.errors import KioskdError
 from kioskd.fleet.collect import collect
@@ -21,53 +20,62 @@ class Watch:
         self._desk, self._say = desk, say
         self._shares = Shares(desk.roster)
         self._nudges: dict[str, asyncio.Event] = {}
-        self._collected: dict[str, bool] = {}
+        self._collected: set[str] = set()
+        self._state: object = None
 
     async def run(self) -> None:
-        roster, link, seen = self._desk.roster, self._desk.link, None
-        link.on_status = lambda door: self._nudges[door].set() if door in self._nudges else None
-        async with asyncio.TaskGroup() as tasks:
-            while True:
-                doors = roster.doors()
-                state = roster.people.last_change, doors, link.keyring.trusted.version
-                if state != seen:
-                    seen, self._shares = state, Shares(roster)
-                    for door in self._nudges.keys() - set(doors):
-                        self._nudges.pop(door).set()
-                    for door in doors:
-                        if door not in self._nudges:
-                            self._nudges[door] = asyncio.Event()
-                            tasks.create_task(self._tend(door, self._nudges[door]))
-                        self._nudges[door].set()
-                if doors and all(self._collected.get(door) for door in doors):
-                    for sentence in self._desk.forget_unused():
-                        self._say(sentence)
-                await asyncio.sleep(ROSTER_POLL_S)
+        self._desk.link.on_status = self._nudge
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                while True:
+                    self._follow_roster(tasks)
+                    await asyncio.sleep(ROSTER_POLL_S)
+        except* KioskdError as errors:
+            raise errors.exceptions[0] from None
+
+    def _follow_roster(self, tasks: asyncio.TaskGroup) -> None:
+        roster, keys = self._desk.roster, self._desk.link.keyring.trusted
+        doors = roster.doors()
+        state = roster.people.last_change, doors, keys.version, time.monotonic() // RESYNC_S
+        if state != self._state:
+            roster.clock.remember()
+            self._state, self._shares = state, Shares(roster)
+            for door in self._nudges.keys() - set(doors):
+                self._nudges.pop(door).set()
+            for door in set(doors) - self._nudges.keys():
+                self._nudges[door] = asyncio.Event()
+                tasks.create_task(self._tend(door, self._nudges[door]))
+            for door in doors:
+                self._nudge(door)
+        if doors and self._collected.issuperset(doors):
+            for sentence in self._desk.forget_unused():
+                self._say(sentence)
+
+    def _nudge(self, door: str) -> None:
+        if door in self._nudges:
+            self._nudges[door].set()
 
     async def _tend(self, door: str, nudge: asyncio.Event) -> None:
-        news, synced_s = "", -float("inf")
-        while self._nudges.get(door) is nudge:
+        said, synced_to = "", None
+        while await nudge.wait() and self._nudges.get(door) is nudge:
             nudge.clear()
-            due = time.monotonic() - synced_s >= RESYNC_S
-            problems = []
+            news, shares = "in sync", self._shares
             try:
-                if due or not self._looks_in_sync(door):
-                    self._desk.roster.clock.remember()
-                    await self._desk.syncer.sync(door, self._shares)
-                    synced_s = time.monotonic()
+                if shares is not synced_to or not self._looks_in_sync(door):
+                    await self._desk.syncer.sync(door, shares)
+                    synced_to = shares
             except KioskdError as error:
-                problems.append(str(error))
+                news = str(error)
             try:
                 await collect(self._desk.link, self._desk.roster.log, door)
-                self._collected[door] = True
+                self._collected.add(door)
             except KioskdError as error:
-                self._collected[door] = False
-                problems.append(str(error))
-            if news != (news := problems[0] if problems else "in sync"):
+                self._collected.discard(door)
+                news = str(error)
+            if news != said:
+                said = news
                 self._say(f"{door}: {news}")
             await asyncio.sleep(PAUSE_S)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(nudge.wait(), RESYNC_S)
 
     def _looks_in_sync(self, door: str) -> bool:
         status = self._desk.link.require_online(door)

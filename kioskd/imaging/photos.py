@@ -22,15 +22,15 @@ pillow_heif.register_heif_opener(thumbnails=False)
 Pillow.MAX_IMAGE_PIXELS = None  # Checked below, where the message can name the limit.
 
 
-def read_photo(source: Path | bytes, longest_side_px: int | None = None) -> Image:
+def read_photo(source: Path | bytes, longest_side_px: int | None = None, max_pixels: int = MAX_PHOTO_PIXELS) -> Image:
     """The photo, upright and in BGR, whatever its name says it is."""
-    return np.ascontiguousarray(np.asarray(_decode(source, longest_side_px))[..., ::-1])
+    return np.ascontiguousarray(np.asarray(_decode(source, longest_side_px, max_pixels))[..., ::-1])
 
 
 def shrink_photo(source: Path | bytes) -> bytes:
     """A JPEG small enough to send to a door, without the original's metadata."""
     jpeg = io.BytesIO()
-    _decode(source, WORKING_SIDE_PX).save(jpeg, "JPEG", quality=90)
+    _decode(source, WORKING_SIDE_PX, MAX_PHOTO_PIXELS).save(jpeg, "JPEG", quality=90)
     return jpeg.getvalue()
 
 
@@ -46,14 +46,14 @@ def photos_in(folder: Path) -> list[Path]:
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
 
 
-def _decode(source: Path | bytes, longest_side_px: int | None) -> Pillow.Image:
+def _decode(source: Path | bytes, longest_side_px: int | None, max_pixels: int) -> Pillow.Image:
     name = "The photo" if isinstance(source, bytes) else str(source)
     try:
         size = len(source) if isinstance(source, bytes) else source.stat().st_size
         _refuse_over(size, MAX_PHOTO_BYTES, "MB", name)
         file = io.BytesIO(source) if isinstance(source, bytes) else source
         with Pillow.open(file, formats=FORMATS) as photo:
-            _refuse_over(photo.width * photo.height, MAX_PHOTO_PIXELS, "megapixels", name)
+            _refuse_over(photo.width * photo.height, max_pixels, "megapixels", name)
             return _upright_rgb(photo, longest_side_px or max(photo.size))
     except Pillow.UnidentifiedImageError as error:
         sentence = f"{name} is not a picture in a known format ({', '.join(FORMATS)})."
@@ -65,7 +65,7 @@ def _decode(source: Path | bytes, longest_side_px: int | None) -> Pillow.Image:
 
 def _refuse_over(amount: int, limit: int, millions: str, name: str) -> None:
     if amount > limit:
-        sentence = f"{name} has {amount / 1e6:.0f} {millions}; the limit is {limit / 1e6:.0f}."
+        sentence = f"{name} has {amount / 1e6:.4g} {millions}; the limit is {limit / 1e6:.4g}."
         raise KioskdError("bad_photo", sentence)
 
 

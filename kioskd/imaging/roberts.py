@@ -37,7 +37,7 @@ def edge_cells(patch: Array, cell: int, directions: int) -> Array:
         cosine = np.float32(np.cos(spacing * direction))
         sine = np.float32(np.sin(spacing * direction))
         for y in range(size):
-            band, share = _shares(y, cell)
+            band, share = cell_shares(y, cell)
             for x in range(size):
                 along = cosine * falling[y, x] + sine * rising[y, x]
                 strength = max(along - cut_off * lengths[y, x], np.float32(0))
@@ -46,7 +46,7 @@ def edge_cells(patch: Array, cell: int, directions: int) -> Array:
     columns = bands[1:-1].reshape(count * directions, size)
     cells = np.zeros((count + 2, count * directions), np.float32)
     for x in range(size):
-        column, share = _shares(x, cell)
+        column, share = cell_shares(x, cell)
         for index in range(count * directions):
             strength = columns[index, x]
             cells[column, index] += strength - share * strength
@@ -55,7 +55,7 @@ def edge_cells(patch: Array, cell: int, directions: int) -> Array:
 
 
 @kernel
-def _shares(pixel: int, cell: int) -> tuple[np.uint64, np.float32]:
+def cell_shares(pixel: int, cell: int) -> tuple[np.uint64, np.float32]:
     """The first of the two cells that share a pixel, and the second's share."""
     place = (pixel + 0.5) / cell + 0.5
     return np.uint64(place), np.float32(place - int(place))

@@ -10,7 +10,7 @@ LABEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 DoorName = Annotated[str, Field(pattern=LABEL_PATTERN)]
 
 EVERY_DOOR = "+"
-MAX_COMMAND_BYTES = 8_000_000
+MAX_COMMAND_BYTES = 16_000_000  # Base64 twice over makes that 9 MB of photos.
 # A margin, so that a command somewhat too large is answered rather than dropped by the broker.
 MAX_PACKET_BYTES = 2 * MAX_COMMAND_BYTES
 

@@ -38,12 +38,6 @@ def writable(settings, topics):
         return [topic for topic in topics if refusals.get(timeout=30) is None]
 
 
-def home_assistant(site, door):
-    certificate = site.fleet / "home-assistant/client.crt"
-    files = {"cert_file": certificate, "key_file": certificate.with_suffix(".key")}
-    return door.model_copy(update=files)
-
-
 def test_a_door_cannot_speak_for_another_or_command_any(site):
     own = [f"kioskd/front/{leaf}" for leaf in ("status", "access", "audit", "reply")]
     own.append("homeassistant/device/front/config")
@@ -63,7 +57,7 @@ def test_a_door_hears_only_its_own_commands(site):
 def test_neither_the_desk_nor_home_assistant_can_forge_a_grant(site):
     topics = ["kioskd/front/access", "kioskd/front/command"]
     assert writable(site.desk_settings, topics) == ["kioskd/front/command"]
-    assert writable(home_assistant(site, site.install("front").mqtt), topics) == []
+    assert writable(site.home_assistant(site.install("front").mqtt), topics) == []
 
 
 def test_a_door_cannot_throw_another_off_by_taking_its_client_id(site):

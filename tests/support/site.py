@@ -42,6 +42,11 @@ class Site:
         settings = load_settings(board / door / "kioskd.toml")
         return settings.model_copy(update={"state_dir": board / "state"})
 
+    def home_assistant(self, door_settings):
+        certificate = self.fleet / "home-assistant/client.crt"
+        files = {"cert_file": certificate, "key_file": certificate.with_suffix(".key")}
+        return door_settings.model_copy(update=files)
+
     def restart_broker(self):
         self.broker.stop()
         self.broker.start()

@@ -8,7 +8,6 @@ from kioskd.access.liveness.registration import Registration
 MIN_RELIEF = 0.015  # eye distances: about a millimetre
 MIN_STANDARD_ERRORS = 4
 MIN_AGREEMENT = 0.85  # a cosine
-MAX_MISFIT = 0.25
 
 BELOW_EYES = (Y > 0) & (Y < 1.1)
 MIDLINE = BELOW_EYES & (abs(X) < 0.1)
@@ -24,8 +23,7 @@ def shows_depth(registration: Registration) -> bool:
     roundness = (flow[:, MIDLINE].mean(axis=1) - flow[:, CHEEKS].mean(axis=1)) / EYE_DISTANCE_PX
     nose, bulge = np.hypot(*relief), np.hypot(*roundness)
     return bool(
-        registration.misfit < MAX_MISFIT
-        and registration.relief_errors > MIN_STANDARD_ERRORS
+        registration.relief_errors > MIN_STANDARD_ERRORS
         and MIN_RELIEF < nose < bulge
         and roundness @ relief > MIN_AGREEMENT * nose * bulge
     )

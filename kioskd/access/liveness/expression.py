@@ -1,6 +1,7 @@
 """Blinks and speech: a change in the eyes or the mouth while the face around them keeps still.
 
-A finger, a pen or a reflection has to cross the face to get there, and so changes that too.
+A finger, a pen or a reflection has to cross the face to get there. So each feature has a closed
+ring of skin around it, on which nothing new may appear.
 """
 
 from typing import NamedTuple
@@ -8,38 +9,41 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.patch import COLUMNS, ROWS, Patch, X, Y
+from kioskd.access.liveness.patch import COLUMNS, ROWS, Patch, X, Y, blurred
 from kioskd.access.liveness.registration import ON_FACE
 from kioskd.arrays import Array
 
-# Changes are shares of the variance that the two pictures have in that place.
-MIN_EYE_CHANGE = 0.15
-MIN_MOUTH_CHANGE = 0.08
 MAX_CHANGE_ELSEWHERE = 0.08
 MIN_TIMES_RING = 3
+SMOOTHEST_SKIN = 0.3  # of the face's mean texture, so that noise on a bare cheek is nothing new
 
 UPPER_LIP, LOWER_LIP = np.s_[45:56, 25:47], np.s_[57:68, 25:47]
 LIP_SEARCH_PX = 6
 MIN_LIP_LIKENESS = 0.7
 MIN_PARTING_PX = 0.7
+MIN_SYMMETRY = 0.5  # a correlation
 
 
 class Feature(NamedTuple):
+    """Changes are measured as shares of the texture that the two looks have in that place."""
+
     inside: Array
     ring: Array
+    min_change: float
+    max_ring_change: float
 
 
-def _feature(x: float, y: float, inside: tuple[float, float], ring: tuple[float, float]) -> Feature:
-    def distance(half_width: float, half_height: float) -> Array:
-        return np.hypot((X - x) / half_width, (Y - y) / half_height)
-
-    return Feature(
-        np.flatnonzero(distance(*inside) < 1), np.flatnonzero(abs(distance(*ring) - 1) < 0.07)
-    )
+def _ellipse(x: float, y: float, half_width: float, half_height: float, ring: bool = False) -> Array:
+    distance = np.hypot((X - x) / half_width, (Y - y) / half_height)
+    return np.flatnonzero(abs(distance - 1) < 0.07 if ring else distance < 1)
 
 
-EYES = [_feature(x, 0, inside=(0.27, 0.16), ring=(0.4, 0.38)) for x in (-0.5, 0.5)]
-MOUTH = _feature(0, 1.15, inside=(0.42, 0.24), ring=(0.66, 0.53))
+EYES = [
+    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), 0.15, 0.6)
+    for x in (-0.5, 0.5)
+]
+# The chin moves too, so this ring is allowed more.
+MOUTH = Feature(_ellipse(0, 1.15, 0.42, 0.24), _ellipse(0, 1.15, 0.66, 0.53, ring=True), 0.08, 0.8)
 FACE = np.flatnonzero(ON_FACE)
 BROWS_AND_NOSE = np.flatnonzero(ON_FACE & (abs(Y) > 0.25) & (Y < 0.75) & (abs(X) < 0.75))
 
@@ -54,34 +58,48 @@ class Difference:
         mean = (self._after + self._before) / 2
         blurs = [cv2.Sobel(mean, -1, dx, 2 - dx) for dx in range(3)]
         self._excuses = np.array([mean, np.ones_like(mean), *blurs]).reshape(-1, mean.size)
-        unexplained = self._unexplained(FACE).reshape(mean.shape)
-        self._energy = cv2.GaussianBlur(unexplained**2, (7, 7), 1.5).ravel()
+        self._energy = _local_energy(self._unexplained(FACE).reshape(mean.shape), 1.5)
 
     def shows_blink(self) -> bool:
-        return all(self._changed_alone(eye, MIN_EYE_CHANGE) for eye in EYES)
+        return all(map(self._changed_alone, EYES))
 
     def shows_speech(self) -> bool:
-        """The lips must also have parted or closed. Covering them is a change, but not that."""
-        return self._changed_alone(MOUTH, MIN_MOUTH_CHANGE) and (
-            _lips_moved(self._before, self._after) or _lips_moved(self._after, self._before)
+        """A finger changes one side more than the other, and a spot of light parts no lips."""
+        return (
+            self._changed_alone(MOUTH)
+            and self._symmetry(MOUTH.inside) > MIN_SYMMETRY
+            and (_lips_moved(self._before, self._after) or _lips_moved(self._after, self._before))
         )
 
-    def _changed_alone(self, feature: Feature, min_change: float) -> bool:
-        inside, ring = (self._energy[place].max() for place in feature)
+    def _symmetry(self, place: Array) -> float:
+        mirrored = self._change.reshape(X.shape)[:, ::-1].ravel()
+        return float(np.corrcoef(self._change[place], mirrored[place])[0, 1])
+
+    def _changed_alone(self, feature: Feature) -> bool:
         return (
-            inside > MIN_TIMES_RING * ring
-            and self._share_changed(feature.inside) > min_change
+            self._energy[feature.inside].max() > MIN_TIMES_RING * self._energy[feature.ring].max()
+            and self._share_changed(feature.inside) > feature.min_change
             and self._share_changed(BROWS_AND_NOSE) < MAX_CHANGE_ELSEWHERE
+            and self._greatest_change(feature.ring) < feature.max_ring_change
         )
 
     def _share_changed(self, place: Array) -> float:
         return float(self._unexplained(place)[place].var() / (self._excuses[0, place].var() + 1e-6))
+
+    def _greatest_change(self, ring: Array) -> float:
+        texture = np.minimum(_local_energy(self._before, 2), _local_energy(self._after, 2))
+        texture += SMOOTHEST_SKIN * texture[FACE].mean() + 1e-6
+        return float((self._energy[ring] / texture[ring]).max())
 
     def _unexplained(self, place: Array) -> Array:
         """The change, less what other light, focus or motion blur in that place accounts for."""
         excuses = self._excuses[:, place]
         inverse = cv2.invert(excuses @ excuses.T, flags=cv2.DECOMP_SVD)[1]
         return self._change - inverse @ (excuses @ self._change[place]) @ self._excuses
+
+
+def _local_energy(picture: Array, sigma_px: float) -> Array:
+    return blurred(picture**2, sigma_px).ravel()
 
 
 def _lips_moved(one: Array, other: Array) -> bool:

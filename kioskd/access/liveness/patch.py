@@ -17,13 +17,15 @@ WIDTH_PX, HEIGHT_PX = 72, 84
 ORIGIN_PX = 35.5 + 25j
 ROWS, COLUMNS = np.mgrid[:HEIGHT_PX, :WIDTH_PX].astype(np.float32)
 X, Y = (COLUMNS - ORIGIN_PX.real) / EYE_DISTANCE_PX, (ROWS - ORIGIN_PX.imag) / EYE_DISTANCE_PX
-EYES_AND_MOUTH_PX = np.array([-0.5, 0.5, 1.1j], np.complex64) * EYE_DISTANCE_PX + ORIGIN_PX
+MOUTH_Y = 1.1
+EYES_AND_MOUTH_PX = np.array([-0.5, 0.5, MOUTH_Y * 1j], np.complex64) * EYE_DISTANCE_PX + ORIGIN_PX
 
 
 class Patch(NamedTuple):
     detail: Array  # band-passed logarithm of brightness, so exposure and shading are gone
     levels: tuple[Array, ...]  # coarse, then fine: detail of even contrast, and its two slopes
     nose_px: complex  # by the landmarks: rough, but enough to choose which patches to compare
+    mouth: complex  # where the landmarks put it, before the cut moved it to its fixed place
 
 
 def cut_patch(image: Image, face: Face) -> Patch:
@@ -40,22 +42,23 @@ def cut_patch(image: Image, face: Face) -> Patch:
     small = cv2.resize(grey, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
     logs = np.log(small + 0.3 * cv2.mean(small[20:60, 20:52])[0] + 1)
     nose_px = complex(*(matrix @ (nose.real, nose.imag, 1))) / size
-    return Patch(_band(logs, 0.7, 4), (_level(logs, 1.8), _level(logs, 0.8)), nose_px)
+    levels = _level(logs, 1.8), _level(logs, 0.8)
+    return Patch(_band(logs, 0.7, 4), levels, nose_px, (anchors[2] - left) / (right - left) - 0.5)
 
 
 def _band(picture: Array, finest_px: float, coarsest_px: float) -> Array:
-    return _blurred(picture, finest_px) - _blurred(picture, coarsest_px)
+    return blurred(picture, finest_px) - blurred(picture, coarsest_px)
 
 
 def _level(logs: Array, finest_px: float) -> Array:
     band = _band(logs, finest_px, 2.5 * finest_px)
-    energy = _blurred(band**2, 4)
+    energy = blurred(band**2, 4)
     # The floor keeps the noise on smooth skin from counting as much as a nostril.
     even = band / np.sqrt(energy + 0.3 * cv2.mean(energy[12:-12, 14:-14])[0] + 1e-6)
     slopes = [cv2.Sobel(even, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)]
     return cv2.merge([even, *slopes])
 
 
-def _blurred(picture: Array, sigma_px: float) -> Array:
+def blurred(picture: Array, sigma_px: float) -> Array:
     size = 2 * round(2.5 * sigma_px) + 1
     return cv2.GaussianBlur(picture, (size, size), sigma_px)

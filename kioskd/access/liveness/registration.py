@@ -10,11 +10,24 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.patch import COLUMNS, EYE_DISTANCE_PX, ROWS, Patch, X, Y
+from kioskd.access.liveness.patch import (
+    COLUMNS,
+    EYE_DISTANCE_PX,
+    EYES_AND_MOUTH_PX,
+    MOUTH_Y,
+    ROWS,
+    Patch,
+    X,
+    Y,
+)
 from kioskd.arrays import Array
+from kioskd.imaging.geometry import as_points
 
 MAX_STEPS = 5
 SETTLED_PX = 0.04
+DOUBTFUL_JUMP = 0.1  # eye distances
+MAX_SLIP = 0.17  # eye distances
+MAX_MISFIT = 0.25
 
 
 def _bell(offset: Array, width: float) -> Array:
@@ -28,6 +41,7 @@ CREASE = _bell(X, 0.22)
 # The nose, and the eye sockets beside it, as they show in the mean flow between MUCT's cameras.
 RELIEF = _bell(X, 0.2) * _bell(_V, 0.25) - 0.4 * _bell(abs(X) - 0.35, 0.2) * _bell(Y, 0.2)
 FIELDS = np.array([*TILTS, *ROLLS, CREASE, RELIEF], np.float32)
+Y_IN_FIELDS = np.pad([0.5, 0, 1], (0, len(FIELDS) - 3))
 ON_FACE = (X / 0.9) ** 2 + ((Y - 0.5) / 1.1) ** 4 < 1
 
 
@@ -36,6 +50,13 @@ class Registration(NamedTuple):
     relief: Array  # the nose's move beyond what any sheet explains, x and y, in eye distances
     relief_errors: float  # the same, in standard errors
     misfit: float  # 0 for the same picture, 1 for unrelated ones
+
+    @property
+    def is_sound(self) -> bool:
+        """Pixels and landmarks agree. Where they do not, a print can seem to do anything."""
+        columns, rows = as_points(EYES_AND_MOUTH_PX).astype(int).T
+        slip = np.hypot(*self.flow[:, rows, columns]).max() / EYE_DISTANCE_PX
+        return bool(self.misfit < MAX_MISFIT and slip < MAX_SLIP)
 
 
 class _Samples(NamedTuple):
@@ -56,7 +77,18 @@ STIFFNESS = np.diag(2 * [*[0.01] * (len(FIELDS) - 1), 1]).astype(np.float32)
 
 
 def register(earlier: Patch, later: Patch) -> Registration:
-    moves = np.zeros((2, len(FIELDS)), np.float32)
+    """A mouth that seems to have moved may be a landmark's mistake, so both are tried.
+
+    A fit that starts from a mistake can settle on the wrong features, and look like a grimace.
+    """
+    starts = [np.zeros((2, len(FIELDS)), np.float32)]
+    if abs(jump := earlier.mouth - later.mouth) > DOUBTFUL_JUMP:
+        undone = np.outer([jump.real, jump.imag], Y_IN_FIELDS) * EYE_DISTANCE_PX / MOUTH_Y
+        starts.append(undone.astype(np.float32))
+    return min((_refine(earlier, later, moves) for moves in starts), key=lambda fit: fit.misfit)
+
+
+def _refine(earlier: Patch, later: Patch, moves: Array) -> Registration:
     for samples, before, after in zip((COARSE, FINE), earlier.levels, later.levels, strict=True):
         wanted = before.reshape(-1, 3)[samples.indices].T.copy()
         for _ in range(MAX_STEPS):

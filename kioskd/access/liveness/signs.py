@@ -59,6 +59,8 @@ class Signs:
 
 def _compare(earlier: Patch, later: Patch) -> Sign | None:
     registration = register(earlier, later)
+    if not registration.is_sound:
+        return None
     if shows_depth(registration):
         return "depth"
     difference = Difference(earlier, later, registration.flow)

@@ -20,6 +20,8 @@ def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]
     for field in ("id", "card"):
         if ROUNDED_NUMBER.fullmatch(cells.get(field, "")):
             raise bad_row(f"A spreadsheet has rounded the {field}. Format that column as text.")
+    if cells.get("card", "").isalpha():  # such as NULL, NaN or none
+        raise bad_row("The card number is a word. Leave the cell empty for no card.")
     parts = f"{cells.get('first_name', '')} {cells.get('last_name', '')}".strip()
     details = {
         "name": cells.get("name") or parts,

@@ -58,7 +58,7 @@ def _text(path: Path) -> str:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB.")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
     except UnicodeDecodeError as error:
         raise ValueError("this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
 

@@ -10,7 +10,7 @@ from kioskd.lab.simulation import canvas
 from kioskd.lab.simulation.canvas import COLUMNS, EYE_DISTANCE_PX, ORIGIN_PX, X, Y
 from kioskd.lab.simulation.person import Person
 
-MOUTH_INSIDE = np.array([28, 24, 52, 1], np.float32)
+MOUTH_SHADE = np.array([0.5, 0.5, 0.6, 1], np.float32)
 LIP_LINE = 1.08
 
 
@@ -48,9 +48,9 @@ def _drop_jaw(paint: Array, opening: float) -> Array:
     lips = np.sqrt(np.maximum(1 - (X / 0.38) ** 2, 0))
     towards_chin = np.clip((Y - LIP_LINE - 0.2) / 0.4, 0, 1)
     drop = 0.17 * opening * (lips + (0.7 * np.exp(-(X**2)) - lips) * towards_chin) * (Y > LIP_LINE)
-    moved = canvas.sampled(paint, canvas.in_pixels(canvas.PLACES - 1j * drop))
+    moved = canvas.sampled(paint, canvas.in_pixels(canvas.PLACES - 1j * np.minimum(drop, abs(Y - LIP_LINE))))
     gap = np.clip((LIP_LINE + drop - Y) * EYE_DISTANCE_PX, 0, 1) * (drop > 0)
-    return moved + (MOUTH_INSIDE - moved) * gap[..., None].astype(np.float32)
+    return moved * (1 + (MOUTH_SHADE - 1) * gap[..., None].astype(np.float32))
 
 
 def _turn_rows(depth_px: Array, angle_deg: float, axis_px: float) -> tuple[Array, Array]:

@@ -1,0 +1,1 @@
+"""Measuring the detector and the matcher."""

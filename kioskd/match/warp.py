@@ -1,0 +1,51 @@
+"""Warping a face to the mean shape, which takes out much of its pose and expression."""
+
+import cv2
+import numpy as np
+
+from kioskd.arrays import Array
+from kioskd.imaging.geometry import Shape, as_points, fit_similarity
+from kioskd.imaging.pyramid import Pyramid
+
+CONTROL_POINTS = np.r_[
+    0:17:2, 17, 19, 21, 22, 24, 26, 27, 30, 31, 33, 35, 36, 39, 42, 45, 48, 51, 54, 57
+]  # fmt: skip
+STIFFNESS = 0.01  # Lets the spline miss a landmark a little, which steadies it.
+WARPED_PX = 97
+WARPED_FACES = 1.0  # The warped square's width, in face widths.
+WARPED_CENTRE = 0.04j
+KNOTS = 33  # The spline is smooth, so it is solved on a coarse grid and interpolated.
+UPRIGHT_PX = 144
+UPRIGHT_FACES = 1.4
+
+
+class ShapeWarp:
+    """A thin-plate spline. Its source is fixed, so all that remains is one matrix product."""
+
+    def __init__(self, mean: Shape) -> None:
+        self._mean = mean
+        controls = mean[CONTROL_POINTS]
+        across = ((np.arange(KNOTS) + 0.5) / KNOTS - 0.5) * WARPED_FACES
+        knots = (across + 1j * across[:, None] + WARPED_CENTRE).ravel()
+        count = len(controls)
+        system = np.zeros((count + 3, count + 3))
+        system[:count] = _spline_basis(controls, controls) + STIFFNESS * np.eye(count, count + 3)
+        system[count:, :count] = system[:count, count:].T
+        spline = _spline_basis(knots, controls) @ np.linalg.inv(system)[:, :count]
+        self._spline = spline.astype(np.float32)
+
+    def __call__(self, pyramid: Pyramid, shape: Shape) -> Array:
+        """The grey face as float32, WARPED_PX square."""
+        scale, centre = fit_similarity(self._mean, shape)
+        step = scale * UPRIGHT_FACES / UPRIGHT_PX
+        upright = pyramid.patch(centre, step, UPRIGHT_PX)
+        controls = as_points((shape[CONTROL_POINTS] - centre) / step) + (UPRIGHT_PX - 1) / 2
+        knots = (self._spline @ controls).reshape(KNOTS, KNOTS, 2)
+        sources = cv2.resize(knots, (3 * KNOTS, 3 * KNOTS))[1:-1, 1:-1]
+        return cv2.remap(upright, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def _spline_basis(places: Shape, controls: Shape) -> Array:
+    squares = np.abs(places[:, None] - controls) ** 2
+    bending = squares * np.log(squares + 1e-12)
+    return np.column_stack([bending, np.ones(len(places)), places.real, places.imag])

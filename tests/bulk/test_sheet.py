@@ -1,0 +1,71 @@
+import pytest
+
+from kioskd.errors import KioskdError
+from kioskd.fleet.bulk.cells import details_in
+from kioskd.fleet.bulk.sheet import read_sheet
+
+CLEAN = 'id,name,valid_until\n007,"Ruiz, Zoë",2027-03-31\n'
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text, encoding="utf-8", **renamed):
+        (tmp_path / "staff.csv").write_bytes(text.encode(encoding))
+        return read_sheet(tmp_path / "staff.csv", renamed)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\nEmployee No.;Full Name;End date\n007;Ruiz, Zoë;31.03.2027\n",
+        "Staff list\n\nID\tName\tValid until\t\n\t\t\t\n 007 \tRuiz, Zoë\t3/31/27\t\n",
+        'Desk,id,Forename,Surname,expires\n4,007,"Ruiz,",Zoë,31-Mar-2027\n',
+    ],
+)
+def test_a_list_saved_by_windows_or_a_spreadsheet_reads_like_a_clean_one(read, saved):
+    (row,) = read(saved).rows
+    assert row.cells["id"] == "007"
+    assert details_in(row.cells, None) == {"name": "Ruiz, Zoë", "valid_until": "2027-03-31"}
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "cause"),
+    [
+        (CLEAN, "cp1252", "Save it as 'CSV UTF-8'"),
+        (CLEAN, "utf-16", "Save it as 'CSV UTF-8'"),
+        ("", "utf-8", "no column is headed 'id'"),
+        ("id\n", "utf-8", "lists nobody"),
+        ("id,valid untill\n1,2027-01-01\n", "utf-8", "meant as valid_until"),
+        ("id,expires,end date\n1,,\n", "utf-8", "two columns hold valid_until"),
+        ('id,name\n1,"Ada\n2,Bo\n', "utf-8", "line 2 is not valid CSV"),
+        ("id\n" + "1\n" * 100_001, "utf-8", "the limit is 100,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_list_that_cannot_be_trusted_is_refused_with_the_cause(read, text, encoding, cause):
+    with pytest.raises(KioskdError, match=cause):
+        read(text, encoding)
+
+
+def test_columns_can_be_named_or_ignored(read):
+    sheet = read("Nr,Desk,Ends\n1,4,soon\n", Nr="id", Ends="")
+    assert sheet.rows[0].cells == {"id": "1"}
+    assert sheet.ignored_headings == ["Desk", "Ends"]
+
+
+def test_a_date_is_never_guessed():
+    cells = {"valid_until": "01/02/2027"}
+    assert details_in(cells, "dmy") == {"valid_until": "2027-02-01"}
+    assert details_in(cells, "mdy") == {"valid_until": "2027-01-02"}
+    with pytest.raises(KioskdError, match="--dates"):
+        details_in(cells, None)
+
+
+@pytest.mark.parametrize("cells", [{"valid_until": "46477"}, {"card": "1,23457E+11"}, {"card": "NaN"}])
+def test_a_value_that_a_spreadsheet_has_mangled_is_refused(cells):
+    with pytest.raises(KioskdError):
+        details_in(cells, "dmy")

@@ -1,0 +1,71 @@
+from contextlib import ExitStack
+
+import pytest
+
+from kioskd.access.people import new_person
+from kioskd.daemon.settings import RecognitionSettings
+from kioskd.fleet.desk import Desk
+from kioskd.fleet.groups import ALL_DOORS
+from kioskd.store.people import Faces
+from kioskd.store.state import Store
+from tests.support.door import FedCamera, RunningDoor, faces_of, photos_of
+from tests.support.site import site  # noqa: F401
+
+
+class Building:
+    """Real daemons behind a broker with TLS and ACLs, and the desk that manages them."""
+
+    def __init__(self, site, desk):  # noqa: F811
+        self.site, self.desk, self.roster = site, desk, desk.roster
+        self.doors, self._settings = {}, {}
+
+    def start(self, name, board=None, **changes):
+        """A door's first start, or a new `board`, is blank."""
+        if board or name not in self._settings:
+            self._settings[name] = self.site.install(name, board)
+        changes = {"recognition": RecognitionSettings(liveness="off")} | changes
+        settings = self._settings[name].model_copy(update=changes)
+        self.doors[name] = RunningDoor(settings, FedCamera(fps=25)).__enter__()
+        assert self.desk.wait_online([name], 30)
+        return self.doors[name]
+
+    def stop(self, name):
+        self.doors.pop(name).__exit__()
+        assert self.desk.wait_online([name], 30, online=False)
+
+    def close(self):
+        with ExitStack() as stack:
+            for door in self.doors.values():
+                door.daemon.stop()
+                stack.push(door)
+
+    def store(self, name):
+        return Store(self._settings[name].state_dir)
+
+    def held(self, name):
+        with self.store(name) as store:
+            return {person.id for person in store.people}
+
+    def hire(self, *ids, number=None, groups=(ALL_DOORS,)):
+        """Into the roster only."""
+        faces = Faces(faces_of(number).crops) if number else None
+        with self.roster.db.transaction():
+            for person_id in ids:
+                self.roster.put(new_person(person_id).changed(groups=groups), faces)
+
+    def album(self, number):
+        folder = self.site.folder / f"photos-{number}"
+        folder.mkdir(exist_ok=True)
+        for index, photo in enumerate(photos_of(number)):
+            (folder / f"{index}.jpg").write_bytes(photo)
+        return folder
+
+
+@pytest.fixture
+def building(site):  # noqa: F811
+    with Desk(site.fleet) as desk:
+        building = Building(site, desk)
+        try:
+            yield building
+        finally:
+            building.close()

@@ -1,0 +1,191 @@
+import asyncio
+import time
+
+import pytest
+
+from kioskd.access.events import DoorEvent
+from kioskd.access.people import new_person
+from kioskd.daemon.remote import sync_commands
+from kioskd.daemon.settings import AccessSettings
+from kioskd.errors import KioskdError
+from kioskd.fleet.groups import Group
+from kioskd.fleet.watch import Watch
+from kioskd.mqtt.commands import Sync
+from kioskd.store import audit
+from kioskd.store.state import LOCAL
+from tests.support.broker import wait_until
+from tests.support.door import ADA, BO
+
+STAFF = [f"person {number}" for number in range(25)]
+
+
+@pytest.fixture
+def sent(building, monkeypatch):
+    """Every `sync` command that the desk sends."""
+    commands, ask = [], building.desk.link.ask
+
+    async def noting(door, command, key=None):
+        if isinstance(command, Sync):
+            commands.append(command)
+        return await ask(door, command, key)
+
+    monkeypatch.setattr(building.desk.link, "ask", noting)
+    return commands
+
+
+def test_a_door_that_was_off_gets_only_the_differences_removals_first(building, sent):
+    building.start("lobby")
+    building.hire(*STAFF[:4], number=ADA)
+    assert building.desk.sync().complete
+    building.stop("lobby")
+    building.hire("new", number=BO)
+    building.roster.put(building.roster.people.get(STAFF[1]).changed(suspended=True), None)
+    building.roster.revoke(STAFF[0])
+    assert building.desk.sync().failed == {"lobby": "offline"}
+    building.start("lobby")
+    sent.clear()
+    assert building.desk.sync().complete
+    removals, puts = sent
+    assert list(removals.remove) == [STAFF[0]]
+    assert [(r.person.id, bool(r.crops)) for r in puts.put] == [(STAFF[1], False), ("new", True)]
+    before = building.desk.link.commands_sent
+    assert building.desk.sync().complete
+    assert building.desk.link.commands_sent == before + 1
+
+
+def test_sync_that_breaks_halfway_converges_without_starting_again(building, sent, monkeypatch):
+    monkeypatch.setattr(sync_commands, "HOLDINGS_PAGE", 1)
+    building.start("lobby")
+    building.hire(*STAFF, number=ADA)
+    with monkeypatch.context() as patch:
+        ask = building.desk.link.ask
+
+        async def losing_the_second_reply(door, command, key=None):
+            reply = await ask(door, command, key)
+            if len(sent) == 2:
+                raise KioskdError("no_reply", "lost")
+            return reply
+
+        patch.setattr(building.desk.link, "ask", losing_the_second_reply)
+        assert not building.desk.sync().complete
+    assert building.desk.sync().complete
+    assert building.held("lobby") == set(STAFF)
+    assert sum(len(command.put) for command in sent) == len(STAFF)
+    for person_id in STAFF[1:]:
+        building.roster.revoke(person_id)
+    assert building.desk.sync().complete
+    assert building.held("lobby") == {STAFF[0]}
+
+
+def test_a_blank_replacement_is_filled_and_the_log_shows_the_break(building):
+    building.start("lobby")
+    building.hire("ada", "bo", number=ADA)
+    building.roster.revoke("bo")
+    assert building.desk.sync().complete and building.desk.collect().complete
+    building.stop("lobby")
+    building.start("lobby", board="spare")
+    assert building.desk.sync().complete and building.desk.collect().complete
+    assert building.held("lobby") == {"ada"}
+    kinds = [event["kind"] for event in building.roster.log.newest(None)]
+    assert kinds == ["started", "enrolled", "gap", "started", "enrolled"]
+
+
+def test_events_that_a_door_dropped_are_shown_as_a_gap(building, monkeypatch):
+    monkeypatch.setattr(audit, "KEPT_EVENTS", 600)
+    building.start("lobby")
+    building.desk.collect()
+    with building.store("lobby") as store, store.db.transaction():
+        for _ in range(700):
+            store.audit.record(DoorEvent("exit_button"))
+    building.desk.collect()
+    (gap,) = building.roster.log.gaps()
+    assert gap["detail"].startswith("Events 2 to 101 ")
+    assert building.roster.log.position("lobby").seq == 701
+
+
+def test_groups_give_each_door_its_share_and_its_hours(building):
+    for door in ("lobby", "lab"):
+        building.start(door)
+    roster = building.roster
+    roster.set_group(Group(name="day", schedule=["daily 08:00-18:00"]))
+    roster.set_group(Group(name="lab", doors=["lab"]))
+    building.hire("ada", groups=["day", "lab"])
+    building.hire("bo", groups=["door:lobby"])
+    assert building.desk.sync().complete
+    assert (building.held("lobby"), building.held("lab")) == ({"ada", "bo"}, {"ada"})
+    hours = [building.desk.people_at(door)[0]["group_schedule"] for door in ("lobby", "lab")]
+    assert hours == [["daily 08:00-18:00"], []]
+    roster.remove_group("day")
+    assert building.desk.sync().complete
+    assert (building.held("lobby"), building.held("lab")) == ({"bo"}, {"ada"})
+
+
+def test_a_sync_neither_revives_nor_erases_what_was_done_at_the_door(building):
+    building.start("lobby")
+    building.hire("ada", "bo")
+    building.desk.sync()
+    building.roster.revoke("bo")
+    with building.store("lobby") as store:
+        store.remove("ada", LOCAL)
+        store.put(new_person("bo"), None, LOCAL, version=2**50)
+        store.put(new_person("local"), None, LOCAL)
+    why = building.desk.sync().failed["lobby"]
+    assert "ada was removed at the door" in why and "local is not in the roster" in why
+    assert building.held("lobby") == {"local"}
+    building.hire("ada")
+    assert building.desk.sync(prune=True).complete
+    assert building.held("lobby") == {"ada"}
+
+
+def test_a_door_that_missed_two_rotations_is_handed_over(building):
+    building.start("lobby")
+    keyring = building.desk.link.keyring
+    first = keyring.signer
+    keyring.rotate()
+    keyring.rotate()
+    assert building.desk.sync().complete
+    building.stop("lobby")
+    building.start("lobby")
+    with pytest.raises(KioskdError, match="kid does not name"):
+        building.desk.run(building.desk.link.ask("lobby", Sync(), first))
+
+
+def test_a_sync_mends_a_door_whose_clock_had_jumped_ahead(building):
+    door = building.start("lobby")
+    clock = door.daemon.store.clock
+    clock.wall = lambda: time.time() + 10**8
+    building.hire("ada")
+    assert "expired" in building.desk.sync().failed["lobby"]
+    clock.wall = time.time
+    wait_until(lambda: building.desk.sync().complete)
+    door.wait_until_clear("clock")
+
+
+def test_a_door_set_to_need_contact_grants_only_after_a_recent_sync(building):
+    door = building.start("lobby", access=AccessSettings(max_offline_h=1))
+    assert door.on_loop(lambda: door.daemon.remote.out_of_contact)
+    building.hire("ada", number=ADA)
+    building.desk.sync()
+    assert door.visit(ADA)["decision"] == "grant"
+    door.daemon.store.clock.wall = lambda: time.time() + 3700
+    assert door.visit(ADA)["reason"] == "out_of_contact"
+
+
+def test_watching_follows_the_roster_and_catches_up_a_door_that_returns(building):
+    building.start("lobby")
+    building.hire("ada")
+    desk = building.desk
+
+    async def begin():
+        return [asyncio.create_task(Watch(desk, print).run())]
+
+    def soon(condition):
+        wait_until(condition, step=lambda: desk.run(asyncio.sleep(0.02)))
+
+    (watching,) = desk.run(begin())
+    soon(lambda: building.held("lobby") == {"ada"})
+    building.stop("lobby")
+    building.roster.revoke("ada")
+    building.start("lobby")
+    soon(lambda: "removed" in [event["kind"] for event in building.roster.log.newest(None)])
+    assert not watching.done()

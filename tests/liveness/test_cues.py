@@ -1,0 +1,121 @@
+"""Each cue alone, so that one cannot cover for another's failure."""
+
+from functools import cache
+from random import Random
+
+import cv2
+import numpy as np
+import pytest
+
+from kioskd.access.liveness.check import Liveness
+from kioskd.access.liveness.empty_scene import SETTLED_AFTER_S
+from kioskd.access.liveness.signs import MEMORY_S, Signs
+from kioskd.access.liveness.surround import Surround
+from kioskd.detect.finder import FaceFinder
+from kioskd.lab.simulation.head import Pose
+from kioskd.lab.simulation.person import invent_person
+from kioskd.lab.simulation.scene import Stance, draw_person, lobby
+
+finder = cache(FaceFinder)
+ROWS, COLUMNS = np.indices(lobby().shape[:2], np.float32)
+STEP_S = 0.2
+
+
+def look(backdrop=None, **pose):
+    backdrop = lobby() if backdrop is None else backdrop
+    return draw_person(backdrop, invent_person(7), Pose(**pose), Stance())
+
+
+def watched(watcher, *frames):
+    for index, frame in enumerate(frames):
+        watcher.observe(frame, finder().find(frame)[0], index * STEP_S)
+    return watcher
+
+
+def shifted(frame, right_px):
+    columns = (COLUMNS - right_px).astype(np.float32)
+    return cv2.remap(frame, columns, ROWS, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def elsewhere():
+    noise = np.random.default_rng(0).integers(0, 255, (48, 64, 3), np.uint8)
+    return cv2.resize(noise, lobby().shape[1::-1])
+
+
+def surround_knowing(scene):
+    surround = Surround()
+    surround.scene.see(scene, -60)
+    return surround
+
+
+@pytest.mark.parametrize(
+    ("pose", "sign"),
+    [
+        ({"yaw_deg": 15}, "depth"),
+        ({"pitch_deg": -18}, "depth"),
+        ({"eyes_shut": 1}, "blink"),
+        ({"mouth_open": 0.6}, "speech"),
+    ],
+)
+def test_each_act_gives_its_own_sign(pose, sign):
+    assert watched(Signs(), look(), look(**pose)).seen == {sign}
+
+
+@pytest.mark.parametrize("power", [1, 2], ids=["creased", "rolled"])
+def test_paper_bent_along_the_nose_is_not_a_head(power):
+    bend = (abs(COLUMNS - 320) / 64).clip(0, 2) ** power
+    assert not watched(Signs(), *(shifted(look(), px * bend) for px in (-5, 0, 5))).seen
+
+
+@pytest.mark.parametrize("height_px", [200, 272], ids=["eyes", "mouth"])
+@pytest.mark.parametrize("width_px", [6, 20], ids=["pen", "finger"])
+def test_something_passed_over_a_photo_is_no_blink_and_no_speech(height_px, width_px):
+    covered = cv2.line(look(), (0, height_px), (365, height_px), (120, 135, 175), width_px)
+    assert not watched(Signs(), look(), covered, look()).seen
+
+
+def test_changes_of_focus_and_exposure_are_no_sign():
+    frames = look(), cv2.blur(look(), (1, 7)), cv2.convertScaleAbs(look(), alpha=1.4), look() // 2
+    assert not watched(Signs(), *frames).seen
+
+
+def test_a_proof_of_life_expires():
+    signs = watched(Signs(), look(), look(eyes_shut=1), look())
+    assert signs.suffice
+    signs.observe(look(), finder().find(look())[0], 1 + MEMORY_S)
+    assert not signs.suffice
+
+
+def test_a_borderless_screen_that_hides_the_known_scene_is_held():
+    assert watched(surround_knowing(lobby()), look(elsewhere())).is_held
+
+
+def test_a_borderless_screen_that_shakes_by_a_pixel_or_two_is_held():
+    assert watched(Surround(), look(elsewhere()), shifted(look(elsewhere()), 1.5)).is_held
+
+
+@pytest.mark.parametrize("gain", [0.05, 0.5, 1.3])
+def test_a_scene_learnt_in_other_light_does_not_refuse_a_visitor(gain):
+    surround = surround_knowing(cv2.convertScaleAbs(lobby(), alpha=gain))
+    assert not watched(surround, look(), look(yaw_deg=10)).is_held
+
+
+def test_someone_behind_the_visitor_does_not_refuse_them():
+    queue = draw_person(lobby(), invent_person(1), Pose(), Stance(190 + 170j, 45))
+    assert not watched(surround_knowing(lobby()), look(queue), look(queue)).is_held
+
+
+@pytest.mark.parametrize(("still_s", "held"), [(3, True), (SETTLED_AFTER_S + 1, False)])
+def test_a_new_scene_is_believed_only_once_it_has_kept_still(still_s, held):
+    surround = surround_knowing(lobby())
+    for at_s in range(-still_s - 1, 0):
+        surround.scene.see(elsewhere(), at_s)
+    assert watched(surround, look(elsewhere())).is_held == held
+
+
+def test_a_camera_that_changes_size_starts_afresh():
+    assert not watched(surround_knowing(lobby()), look(), look()[:400], look()).is_held
+
+
+def test_liveness_can_be_switched_off():
+    assert Liveness("off", Random()).begin(0).observe(look(), finder().find(look())[0], 0).live

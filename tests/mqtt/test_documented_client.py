@@ -1,0 +1,19 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from kioskd.fleet.desk import Desk
+from tests.support.door import ADA, RunningDoor, photos_of
+
+
+def test_the_client_in_the_docs_enrols_someone_with_only_paho_and_pyjwt(site):
+    page = (Path(__file__).parents[2] / "docs/mqtt.md").read_text()
+    (client,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert "import kioskd" not in client
+    (site.folder / "ada.jpg").write_bytes(photos_of(ADA)[0])
+    with RunningDoor(site.install("lobby")), Desk(site.fleet) as desk:
+        assert desk.wait_online(["lobby"], 30)
+        ran = subprocess.run([sys.executable, "-c", client], cwd=site.folder, capture_output=True)
+        assert ran.stdout.startswith(b"ok Enrolled ada"), ran.stderr
+        assert [person["id"] for person in desk.people_at("lobby")] == ["ada"]

@@ -1,0 +1,99 @@
+"""A Debian guest under QEMU, with no network. Commands go through QEMU's guest agent."""
+
+import base64
+import hashlib
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+import tomllib
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.broker import wait_until
+
+REPOSITORY = Path(__file__).parents[2]
+BUILDER = Path(__file__).with_name("build-guest.sh")
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kioskd"
+PYTHON_OF = {"bookworm": "3.11", "trixie": "3.13"}
+PATIENCE_S = 1800  # Emulation is slow, and yields to everything else on the machine.
+NICE = ["nice", "-n", "19"]
+
+
+def image_of(release):
+    """Built once for each recipe and list of dependencies."""
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    needs = project["dependencies"] + project["optional-dependencies"]["gpio"]
+    recipe = hashlib.sha256(BUILDER.read_bytes() + repr(needs).encode()).hexdigest()[:8]
+    folder = CACHE / f"{release}-{recipe}"
+    if not (folder / "disk.img").exists():
+        download = (
+            f"-m pip download --quiet --only-binary=:all: --python-version {PYTHON_OF[release]} "
+            "--platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 --dest"
+        )
+        subprocess.check_call([sys.executable, *download.split(), folder / "wheels", *needs])
+        root = [] if os.geteuid() == 0 else ["sudo"]
+        isolated = ["unshare", "--mount", "--pid", "--fork"]
+        subprocess.check_call(
+            [*root, *NICE, *isolated, BUILDER, release, folder, folder / "wheels"]
+        )
+    return folder
+
+
+@contextmanager
+def booted(image, share):
+    """`share` is the guest's /mnt. The image itself is never changed."""
+    agent = share.with_name("agent.sock")
+    options = f"""
+        -accel tcg -cpu max -smp 1 -m 2048 -nic none -display none -no-reboot
+        -serial file:{share.with_name("console.log")}
+        -kernel {image}/vmlinuz -initrd {image}/initrd.img
+        -drive file={image}/disk.img,format=raw,if=virtio,snapshot=on
+        -virtfs local,path={share},mount_tag=share,security_model=none,readonly=on
+        -chardev socket,id=agent,path={agent},server=on,wait=off
+        -device virtio-serial -device virtserialport,chardev=agent,name=org.qemu.guest_agent.0
+    """
+    kernel_line = "root=/dev/vda rw console=ttyS0 mitigations=off"
+    qemu = subprocess.Popen([*NICE, "qemu-system-x86_64", *options.split(), "-append", kernel_line])
+    try:
+        wait_until(agent.exists)
+        guest = Guest(agent)
+        guest.run("systemctl is-system-running --wait", check=False)
+        yield guest
+    finally:
+        qemu.kill()
+        qemu.wait()
+
+
+class Guest:
+    def __init__(self, agent):
+        self._agent = agent
+
+    def run(self, script, check=True):
+        """The script's output, as root."""
+        code, output = self.attempt(script)
+        assert code == 0 or not check, f"{script}\n{output}"
+        return output
+
+    def attempt(self, script):
+        arguments = ["-lec", f"exec 2>&1; {script}"]
+        job = self._call(
+            "guest-exec", {"path": "/bin/bash", "arg": arguments, "capture-output": True}
+        )
+        deadline_s = time.monotonic() + PATIENCE_S
+        while not (status := self._call("guest-exec-status", job))["exited"]:
+            assert time.monotonic() < deadline_s, f"still running: {script}"
+            time.sleep(0.3)
+        return status.get("exitcode"), base64.b64decode(status.get("out-data", "")).decode().strip()
+
+    def wait_for(self, script, text):
+        wait_until(lambda: text in self.run(script, check=False), 300, lambda: time.sleep(1))
+
+    def _call(self, command, arguments):
+        with socket.socket(socket.AF_UNIX) as line:
+            line.settimeout(PATIENCE_S)
+            line.connect(str(self._agent))
+            line.sendall(json.dumps({"execute": command, "arguments": arguments}).encode())
+            return json.loads(line.makefile().readline())["return"]

@@ -1,0 +1,118 @@
+"""The life of one installed door, in order: each test starts where the last one ended.
+
+The broker, the desk and the door share the guest. The camera is the kernel's vivid driver. The
+guest has no GPIO, so the pins are gpiozero's mock.
+"""
+
+import pytest
+
+INSTALL = "/mnt/deploy/install.sh /mnt/fleet/doors/front.tar.gz /mnt/{}/*.whl"
+DESK = "runuser --user desk -- env KIOSKD_FLEET=/home/desk/fleet kioskd fleet"
+PEOPLE = "runuser --user kioskd -- kioskd people --state /var/lib/kioskd/front"
+JOURNAL = "journalctl --output cat --unit kioskd@front"
+SETTINGS = "/etc/kioskd/front/kioskd.toml"
+# systemd reaches this line only if the unit's own ExecStopPost, the relock, succeeded.
+WITNESS = "[Service]\nExecStopPost=/bin/sh -c 'echo relocked after $$SERVICE_RESULT'"
+
+
+def show(name):
+    return f"systemctl show --value --property {name} kioskd@front"
+
+
+def test_the_installers_take_a_bare_system_to_a_ready_door(guest):
+    guest.run("modprobe vivid n_devs=1 node_types=0x1 num_inputs=1 input_types=0")
+    guest.run("/mnt/deploy/install-broker.sh /mnt/fleet/broker")
+    assert "Running: kioskd@front" in guest.run(INSTALL.format("first"))
+    guest.wait_for(show("StatusText"), "Working.")
+    assert guest.run(f"stat --format %U /proc/$({show('MainPID')})") == "kioskd"
+    assert guest.run("systemctl is-enabled kioskd@front") == "enabled"
+    print(guest.run("systemd-analyze security --threshold 25 kioskd@front | tail -n 1"))
+
+
+def test_installing_again_disturbs_nothing(guest):
+    guest.run(rf"""sed -i 's/^# relay.*/relay = 17\nfactory = "mock"/' {SETTINGS}""")
+    before = guest.run(show("InvocationID"))
+    assert "Nothing to change." in guest.run(INSTALL.format("first"))
+    assert guest.run(show("InvocationID")) == before
+
+
+def test_the_sync_unit_brings_the_door_a_person_enrolled_while_it_was_off(guest):
+    guest.run("""
+        useradd --create-home desk
+        cp -R /mnt/fleet /mnt/photos /home/desk
+        mkdir -p /home/desk/.local/bin
+        ln -s /usr/local/bin/kioskd /home/desk/.local/bin
+        chown -R desk /home/desk
+        cp /mnt/deploy/kioskd-sync@.service /etc/systemd/system
+        systemctl stop kioskd@front
+    """)
+    assert "0 of 1" in guest.run(f"{DESK} enroll ada --card 7 --pin <<<4711", check=False)
+    guest.run("systemctl start kioskd@front kioskd-sync@desk")
+    guest.wait_for("journalctl --unit kioskd-sync@desk", "front: in sync")
+    assert "ada" in guest.run(PEOPLE)
+    guest.run("systemctl stop kioskd-sync@desk")
+
+
+@pytest.mark.parametrize(("signal", "result"), [("STOP", "watchdog"), ("KILL", "signal")])
+def test_a_stuck_or_killed_door_is_relocked_and_restarted(guest, signal, result):
+    drop_ins = "/run/systemd/system/kioskd@front.service.d"
+    guest.run(f"mkdir -p {drop_ins}; cat >{drop_ins}/witness.conf <<'END'\n{WITNESS}\nEND")
+    guest.run("systemctl daemon-reload")
+    restarts = int(guest.run(show("NRestarts")))
+    guest.run(f"kill -{signal} $({show('MainPID')})")
+    guest.wait_for(JOURNAL, f"relocked after {result}")
+    guest.wait_for(show("NRestarts"), str(restarts + 1))
+    guest.wait_for(show("SubState"), "running")
+    guest.wait_for(show("StatusText"), "Working.")
+
+
+def test_an_unplugged_camera_is_reported_and_recovers(guest):
+    before = guest.run(show("InvocationID"))
+    guest.run("v4l2-ctl --set-ctrl disconnect=1")  # It returns once the daemon lets go of it.
+    guest.wait_for(JOURNAL, "ERROR camera:")
+    guest.wait_for(JOURNAL, "camera: working again")
+    assert guest.run(show("InvocationID")) == before
+
+
+def test_a_stalled_camera_is_reported_and_recovers(guest):
+    before = guest.run(show("InvocationID"))
+    guest.run("v4l2-ctl --set-ctrl percentage_of_dropped_buffers=100")
+    guest.wait_for(show("StatusText"), "camera")
+    guest.run("v4l2-ctl --set-ctrl percentage_of_dropped_buffers=0")
+    guest.wait_for(show("StatusText"), "Working.")
+    assert guest.run(show("InvocationID")) == before
+
+
+def test_doctor_finds_a_camera_that_root_can_open_but_the_service_user_cannot(guest):
+    guest.run("chmod 600 /dev/video0")
+    code, output = guest.attempt("kioskd doctor --door front")
+    guest.run("chmod 660 /dev/video0")
+    print(output)
+    assert code == 1
+    assert "video group" in output
+    assert "can speak for itself and for no other" in output
+    guest.wait_for(show("SubState"), "running")
+
+
+def test_an_upgrade_keeps_the_people_and_the_wiring(guest):
+    assert "Running: kioskd@front" in guest.run(INSTALL.format("second"))
+    assert "+second" in guest.run(f"{DESK} status")
+    assert "ada" in guest.run(PEOPLE)
+    assert "relay = 17" in guest.run(f"cat {SETTINGS}")
+
+
+def test_a_release_that_does_not_come_up_is_rolled_back_with_its_migration(guest):
+    code, output = guest.attempt(INSTALL.format("broken"))
+    assert code == 1
+    assert "This release is broken." in output
+    assert "the previous release and settings are back" in output
+    assert "+second" in guest.run(f"{DESK} status")
+    assert "ada" in guest.run(PEOPLE)
+    assert len(guest.run("ls /opt/kioskd/releases").split()) == 1
+
+
+def test_a_revoked_door_is_thrown_off_the_broker(guest):
+    guest.run(f"{DESK} revoke-door front")
+    guest.run("/mnt/deploy/install-broker.sh /home/desk/fleet/broker")
+    guest.wait_for("cat /var/log/mosquitto/mosquitto.log", "certificate verify failed")
+    assert "broker" in guest.run(show("StatusText"))
