@@ -6,11 +6,12 @@ from typing import Annotated
 import typer
 
 from kioskd import __version__
-from kioskd.cli import doctor, door, fleet, people, records
+from kioskd.cli import demo, doctor, door, fleet, people, records
 from kioskd.errors import KioskdError
 
 # Typer's own tracebacks print local variables, which can hold faces, PINs and keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(demo.app)
 app.add_typer(door.app)
 app.add_typer(doctor.app)
 app.add_typer(people.app)
