@@ -22,7 +22,9 @@ pillow_heif.register_heif_opener(thumbnails=False)
 Pillow.MAX_IMAGE_PIXELS = None  # Checked below, where the message can name the limit.
 
 
-def read_photo(source: Path | bytes, longest_side_px: int | None = None, max_pixels: int = MAX_PHOTO_PIXELS) -> Image:
+def read_photo(
+    source: Path | bytes, longest_side_px: int | None = None, max_pixels: int = MAX_PHOTO_PIXELS
+) -> Image:
     """The photo, upright and in BGR, whatever its name says it is."""
     return np.ascontiguousarray(np.asarray(_decode(source, longest_side_px, max_pixels))[..., ::-1])
 

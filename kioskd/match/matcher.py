@@ -26,5 +26,5 @@ class Matcher(Protocol):
 def load_matcher(name: str = DEFAULT_MATCHER) -> Matcher:
     """`name` is "eigenfaces", "sface", or the path of an ONNX model with SFace's interface."""
     if name == "eigenfaces":
-        return Eigenfaces.load()
+        return Eigenfaces()
     return NeuralMatcher(sface_path() if name == "sface" else Path(name))

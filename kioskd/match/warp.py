@@ -3,14 +3,14 @@
 import cv2
 import numpy as np
 
-from kioskd.arrays import Array
+from kioskd.arrays import Array, Grey, Image
 from kioskd.imaging.geometry import Shape, as_points, fit_similarity
 from kioskd.imaging.pyramid import Pyramid
 
 CONTROL_POINTS = np.r_[
     0:17:2, 17, 19, 21, 22, 24, 26, 27, 30, 31, 33, 35, 36, 39, 42, 45, 48, 51, 54, 57
 ]  # fmt: skip
-STIFFNESS = 0.01  # Lets the spline miss a landmark a little, which steadies it.
+STIFFNESS = 0.1  # Lets the spline miss a landmark a little, which steadies it.
 WARPED_PX = 97
 WARPED_FACES = 1.0  # The warped square's width, in face widths.
 WARPED_CENTRE = 0.04j
@@ -34,15 +34,25 @@ class ShapeWarp:
         spline = _spline_basis(knots, controls) @ np.linalg.inv(system)[:, :count]
         self._spline = spline.astype(np.float32)
 
-    def __call__(self, pyramid: Pyramid, shape: Shape) -> Array:
+    def __call__(self, image: Image | Grey, shape: Shape) -> Array:
         """The grey face as float32, WARPED_PX square."""
         scale, centre = fit_similarity(self._mean, shape)
         step = scale * UPRIGHT_FACES / UPRIGHT_PX
-        upright = pyramid.patch(centre, step, UPRIGHT_PX)
+        upright = _upright(image, centre, step)
         controls = as_points((shape[CONTROL_POINTS] - centre) / step) + (UPRIGHT_PX - 1) / 2
         knots = (self._spline @ controls).reshape(KNOTS, KNOTS, 2)
         sources = cv2.resize(knots, (3 * KNOTS, 3 * KNOTS))[1:-1, 1:-1]
         return cv2.remap(upright, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+def _upright(image: Image | Grey, centre: complex, step: complex) -> Array:
+    """Only the face's neighbourhood is read, so a large frame costs no more than a small one."""
+    reach = UPRIGHT_PX / 2 * (abs(step.real) + abs(step.imag)) + 2
+    left = int(min(max(centre.real - reach, 0), image.shape[1] - 2))
+    top = int(min(max(centre.imag - reach, 0), image.shape[0] - 2))
+    right, bottom = max(int(centre.real + reach), left + 2), max(int(centre.imag + reach), top + 2)
+    near = Pyramid(image[top:bottom, left:right])
+    return near.patch(centre - complex(left, top), step, UPRIGHT_PX)
 
 
 def _spline_basis(places: Shape, controls: Shape) -> Array:

@@ -1,0 +1,31 @@
+"""Whether a picture's face is good enough to enrol. A poor sample resembles every poor look."""
+
+from kioskd.arrays import Image
+from kioskd.detect.face import Face
+from kioskd.errors import KioskdError
+from kioskd.imaging.quality import brightness, sharpness
+
+MIN_FACE_PX = 60
+MIN_BRIGHTNESS = 35
+MIN_SHARPNESS = 0.13
+MAX_TURN = 0.4
+BYSTANDER_SHARE = 0.5  # A face narrower than this share of the largest is in the background.
+
+
+def enrollable(image: Image, faces: list[Face]) -> Face:
+    """The picture's one good face, given all of them, largest first."""
+    if not faces:
+        raise KioskdError("no_face", "No face was found")
+    face, *others = faces
+    if any(other.box.width >= BYSTANDER_SHARE * face.box.width for other in others):
+        raise KioskdError("several_faces", "There is more than one face")
+    if face.box.width < MIN_FACE_PX:
+        sentence = f"The face is {face.box.width:.0f} pixels wide, and needs {MIN_FACE_PX}"
+        raise KioskdError("too_small", sentence)
+    if brightness(image, face.box) < MIN_BRIGHTNESS:
+        raise KioskdError("too_dark", "The face is too dark")
+    if sharpness(image, face.box) < MIN_SHARPNESS:
+        raise KioskdError("blurred", "The face is blurred")
+    if abs(face.turn) > MAX_TURN:
+        raise KioskdError("turned_away", "The face is turned away")
+    return face

@@ -1,0 +1,168 @@
+"""The enrolled people's templates, and who among them a face is."""
+
+import math
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from kioskd.arrays import Array, Vector
+from kioskd.choices import DEFAULT_RISK
+from kioskd.imaging.linear import Linear
+from kioskd.match.matcher import Matcher
+from kioskd.match.threshold import RIVALS
+
+ESTIMATE_COMPARISONS = 100_000  # Bounds the time that estimating the stranger rate takes.
+STALE_AFTER_SHARE = 0.05  # Of the gallery changed.
+
+
+class Match(NamedTuple):
+    person: str | None  # None unless the door would accept.
+    nearest: str | None
+    similarity: float
+    reason: Literal["match", "unknown_face", "close_call"]
+
+
+NOBODY = Match(None, None, 0.0, "unknown_face")
+
+
+class Gallery:
+    """A score is a cosine, less the mean of its two faces' crowding."""
+
+    def __init__(self, matcher: Matcher, risk: float = DEFAULT_RISK) -> None:
+        self._matcher, self._risk = matcher, risk
+        self.people: list[str] = []
+        self._rows: dict[str, int] = {}
+        self._templates = _Rows()
+        self._first_samples = _Rows()  # They stand in for strangers.
+        self._rate, self._changes = risk, 0
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def __contains__(self, person: str) -> bool:
+        return person in self._rows
+
+    def update(self, samples: Mapping[str, Array]) -> None:
+        """Add or replace people, each with a row for each of their samples."""
+        if not samples:
+            return
+        for person in samples:
+            if self._rows.setdefault(person, len(self.people)) == len(self.people):
+                self.people.append(person)
+        rows = [self._rows[person] for person in samples]
+        templates = np.array([template_of(vectors) for vectors in samples.values()])
+        crowding = self._matcher.crowding(templates)
+        self._templates.put(rows, Linear.quantised(templates, -crowding / 2))
+        self._first_samples.put(rows, Linear.quantised(np.array([v[0] for v in samples.values()])))
+        self._changes += len(rows)
+
+    def remove(self, person: str) -> None:
+        row, last = self._rows.pop(person), self.people.pop()
+        if last != person:
+            self.people[row], self._rows[last] = last, row
+        self._templates.move(len(self), row)
+        self._first_samples.move(len(self), row)
+        self._changes += 1
+
+    def scores(self, vector: Vector) -> Array:
+        """Against each of `people`."""
+        if not self.people:
+            return np.zeros(0, np.float32)
+        probe = vector[None]
+        return self._templates.first(len(self))(probe)[0] - self._matcher.crowding(probe)[0] / 2
+
+    def identify(self, vector: Vector) -> Match:
+        return self.decide(self.scores(vector))
+
+    def verify(self, vector: Vector, person: str) -> Match:
+        """One to one: the others cannot be named, but still show how alike strangers are here."""
+        if person not in self:
+            return NOBODY
+        return self.decide(self.scores(vector), self._rows[person])
+
+    def decide(self, scores: Array, row: int | None = None) -> Match:
+        """Judge the best of `scores`, or the given row. Minus infinity leaves a person out."""
+        if not np.isfinite(scores).any():
+            return NOBODY
+        row = int(scores.argmax()) if row is None else row
+        person, score, rivals = self.people[row], float(scores[row]), _rivals(scores, row)
+        calibration = self._matcher.calibration
+        if not score >= calibration.needed(rivals, self._risk):
+            return Match(None, person, score, "unknown_face")
+        if len(rivals) and score - rivals[0] < calibration.close_call:
+            return Match(None, person, score, "close_call")
+        return Match(person, person, score, "match")
+
+    def look_alikes(self, vectors: Array, other_than: str | None = None) -> list[str]:
+        """Those whom a person with these samples could be taken for, the most alike first."""
+        scores = self.scores(template_of(vectors))
+        if other_than in self._rows:
+            scores[self._rows[other_than]] = -np.inf
+        rows = np.argsort(-scores)[:RIVALS]
+        # Two templates are cleaner than a look and a template, so this errs towards flagging.
+        needed = self._matcher.calibration.needed
+        return [
+            self.people[row]
+            for row in rows
+            if scores[row] >= needed(_rivals(scores, row), DEFAULT_RISK)
+        ]
+
+    def stranger_rate(self) -> float:
+        """The share of strangers who would be accepted, if they were like the enrolled people."""
+        if self._changes > STALE_AFTER_SHARE * len(self):
+            self._rate, self._changes = self._estimate_rate(), 0
+        return self._rate
+
+    def _estimate_rate(self) -> float:
+        """Try people against the gallery without them, and extend the nearest misses' tail."""
+        if len(self) < 2:
+            return self._risk * len(self)
+        calibration, samples = self._matcher.calibration, self._first_samples.first(len(self))
+        count = min(len(self), max(ESTIMATE_COMPARISONS // len(self), 10))
+        shortfalls = []
+        for row in np.linspace(0, len(self) - 1, count).astype(int):
+            scores = self.scores(samples.weights[row] * samples.scales[row])
+            scores[row] = -np.inf
+            best = int(scores.argmax())
+            shortfalls.append(calibration.needed(_rivals(scores, best), self._risk) - scores[best])
+        share = max(0.1, 1 / count)
+        extended = share * math.exp(-max(np.quantile(shortfalls, share), 0) / calibration.tail)
+        return max(extended, float(np.mean(np.array(shortfalls) <= 0)))
+
+
+def template_of(vectors: Array) -> Vector:
+    total = vectors.sum(axis=0)
+    return total / np.linalg.norm(total)
+
+
+def _rivals(scores: Array, row: int) -> Array:
+    """The highest scores but this row's, best first."""
+    others = np.delete(scores, row)
+    if len(others) > RIVALS:
+        others = np.partition(others, -RIVALS)[-RIVALS:]
+    return np.sort(others[np.isfinite(others)])[::-1]
+
+
+class _Rows:
+    """A Linear with room to grow, so that one enrolment does not copy the whole gallery."""
+
+    def __init__(self) -> None:
+        self._arrays: list[Array] = []
+
+    def first(self, count: int) -> Linear:
+        return Linear(*(array[:count] for array in self._arrays))
+
+    def put(self, rows: list[int], values: Linear) -> None:
+        held = self._arrays or [array[:0] for array in values]
+        if max(rows) >= len(held[0]):
+            spare = max(rows) + 1 - len(held[0]) // 2
+            held = [np.concatenate([a, np.zeros((spare, *a.shape[1:]), a.dtype)]) for a in held]
+        for array, new in zip(held, values, strict=True):
+            array[rows] = new
+        self._arrays = held
+
+    def move(self, source: int, target: int) -> None:
+        for array in self._arrays:
+            array[target] = array[source]
+            array[source] = 0  # Nothing of a removed person stays in memory.
