@@ -1,0 +1,103 @@
+"""The door protocol, over vectors.
+
+Each person's first photos are enrolled. Each later one is used twice: as their own attempt, and as
+a stranger's attempt against the gallery without them. People with no later photo are not enrolled,
+and come only as strangers.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kioskd.arrays import Array, Vector
+from kioskd.lab.evaluation.comparisons import Comparisons
+from kioskd.lab.evaluation.share import Share
+from kioskd.match.gallery import Gallery
+
+ENROLLED_PHOTOS = 5
+Albums = Mapping[str, Sequence[Vector | None]]  # None stands for a photo with no face found.
+
+
+@dataclass(frozen=True)
+class Attempt:
+    person: str
+    photo: int  # its place in their album
+    vector: Vector | None
+    own: bool  # Whether they meant to enrol. If that failed, each attempt is a rejection.
+
+
+@dataclass(frozen=True)
+class Split:
+    enrolled: dict[str, Array]
+    attempts: list[Attempt]
+
+    def comparisons(self, people: Sequence[str], scores: Array) -> Comparisons:
+        """`scores` has a row for each attempt with a face, and a column for each of `people`."""
+        visitors = [attempt.person for attempt in self.seen]
+        return Comparisons(visitors, people, scores, sum(each.own for each in self.attempts))
+
+    @property
+    def seen(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.vector is not None]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whom the door took an attempt for, with and without that person in the gallery."""
+
+    attempt: Attempt
+    as_own: str | None
+    as_stranger: str | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    comparisons: Comparisons
+    verdicts: list[Verdict]
+
+    def own_accepted(self, among: Collection[str] | None = None) -> Share:
+        own = (each for each in self._of(among) if each.attempt.own)
+        return Share.of([each.as_own == each.attempt.person for each in own])
+
+    def own_mistaken(self, among: Collection[str] | None = None) -> Share:
+        """Own attempts accepted as somebody else."""
+        own = (each for each in self._of(among) if each.attempt.own)
+        return Share.of([each.as_own not in (None, each.attempt.person) for each in own])
+
+    def strangers_accepted(self, among: Collection[str] | None = None) -> Share:
+        """A face that was not found is left out, since it would flatter the rate."""
+        seen = (each for each in self._of(among) if each.attempt.vector is not None)
+        return Share.of([each.as_stranger is not None for each in seen])
+
+    def _of(self, people: Collection[str] | None) -> list[Verdict]:
+        return [each for each in self.verdicts if people is None or each.attempt.person in people]
+
+
+def split_albums(
+    albums: Albums, enrol: int = ENROLLED_PHOTOS, only: Collection[str] | None = None
+) -> Split:
+    """With `only`, everyone else comes as a stranger."""
+    enrolled, attempts = {}, []
+    for person, album in albums.items():
+        own = len(album) > enrol and (only is None or person in only)
+        if own and (samples := [vector for vector in album[:enrol] if vector is not None]):
+            enrolled[person] = np.array(samples)
+        photos = range(enrol if len(album) > enrol else 0, len(album))
+        attempts += [Attempt(person, photo, album[photo], own) for photo in photos]
+    return Split(enrolled, attempts)
+
+
+def run_protocol(split: Split, gallery: Gallery) -> Trial:
+    """The people are added to `gallery`, which may already hold others, and stay in it."""
+    gallery.update(split.enrolled)
+    scores = [gallery.scores(each.vector) for each in split.attempts if each.vector is not None]
+    comparisons = split.comparisons(
+        list(gallery.people), np.reshape(scores, (len(scores), len(gallery)))
+    )
+    verdicts = [Verdict(each, None, None) for each in split.attempts if each.vector is None]
+    for attempt, row, is_own in zip(split.seen, scores, comparisons.is_own, strict=True):
+        without_them = np.where(is_own, -np.inf, row)
+        named = gallery.decide(row).person, gallery.decide(without_them).person
+        verdicts.append(Verdict(attempt, *named))
+    return Trial(comparisons, verdicts)
