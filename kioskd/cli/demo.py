@@ -1,5 +1,6 @@
 """`kioskd demo`: a whole site on this machine."""
 
+import logging
 import os
 import signal
 import sys
@@ -29,6 +30,8 @@ def demo(
     if doors > 1 and (camera or screen):
         raise typer.BadParameter("--camera and --screen are for one door.")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    # Ctrl-C reaches the broker first, and its clients would each complain of the loss.
+    logging.getLogger("kioskd.mqtt").setLevel(logging.CRITICAL)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # However the demo is stopped, its broker and its doors must stop too.
     for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -43,6 +46,6 @@ def demo(
         if doors > 1:
             many_doors.show_fleet(doors)
         elif camera:
-            one_door.show_own_face(camera, screen)
+            one_door.show_own_face(one_door.working_camera(camera), screen)
         else:
             one_door.show_generated_visitors(screen)

@@ -5,7 +5,6 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from kioskd.access.enrolment import Sample
-
 from kioskd.access.people import new_person
 from kioskd.daemon.replay import replay
 from kioskd.detect.finder import FaceFinder

@@ -33,7 +33,9 @@ class Feature(NamedTuple):
     max_ring_change: float
 
 
-def _ellipse(x: float, y: float, half_width: float, half_height: float, ring: bool = False) -> Array:
+def _ellipse(
+    x: float, y: float, half_width: float, half_height: float, ring: bool = False
+) -> Array:
     distance = np.hypot((X - x) / half_width, (Y - y) / half_height)
     return np.flatnonzero(abs(distance - 1) < 0.07 if ring else distance < 1)
 

@@ -4,8 +4,8 @@ import cv2
 
 from kioskd.lab.simulation.visits import photos
 
-ENROLLED = {"ada": 7, "ben": 0}
-STRANGER = 5
+ADA, BEN, STRANGER = 7, 0, 5
+ENROLLED = {"ada": ADA, "ben": BEN}
 
 
 def photo_files(name: str) -> list[bytes]:

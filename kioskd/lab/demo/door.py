@@ -3,13 +3,13 @@
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from queue import Empty, SimpleQueue
 from threading import Thread
 
 from kioskd.access.people import next_version
 from kioskd.daemon.loop import Daemon
-from kioskd.daemon.settings import CameraSettings, ScreenSettings, Settings, load_settings
+from kioskd.daemon.settings import ScreenSettings, Settings, load_settings
 from kioskd.daemon.wiring import open_daemon
 from kioskd.errors import KioskdError
 from kioskd.fleet.desk import Desk
@@ -25,7 +25,8 @@ DOOR = "front"
 
 
 class DemoDoor:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, screen_url: str | None) -> None:
+        self.screen_url = screen_url
         self._desk = desk
         self._version = 0
         self._decisions: SimpleQueue[AccessEvent] = SimpleQueue()
@@ -48,16 +49,10 @@ class DemoDoor:
         try:
             event = self._decisions.get(timeout=timeout_s)
         except Empty:
-            raise KioskdError(
-                "demo_failed", f"The door decided nothing in {timeout_s} s."
-            ) from None
+            sentence = f"Nobody came near enough to the camera in {timeout_s} s."
+            raise KioskdError("demo_failed", sentence) from None
         print(f"  {event.decision.upper():5}  {event.reason:16} {event.person or ''}".rstrip())
         return event
-
-    def forget_decisions(self) -> None:
-        with suppress(Empty):
-            while True:
-                self._decisions.get_nowait()
 
     def _next_version(self) -> int:
         self._version = next_version(self._version, time.time())
@@ -65,31 +60,28 @@ class DemoDoor:
 
 
 @contextmanager
-def demo_door(camera: Source | CameraSettings, screen: bool) -> Iterator[DemoDoor]:
+def demo_door(camera: Source, screen: bool) -> Iterator[DemoDoor]:
     """Apart from its camera and screen, the door has the settings that its bundle came with."""
     with ExitStack() as stack:
         site = stack.enter_context(private_site([DOOR]))
-        door = DemoDoor(site.desk)
+        page = ScreenSettings(port=free_port()) if screen else None
+        door = DemoDoor(site.desk, f"http://{HOST}:{page.port}/" if page else None)
         door.listener.start()
         stack.callback(door.listener.stop)
 
-        page = ScreenSettings(port=free_port()) if screen else None
         changes = {"state_dir": site.folder / "state", "screen": page}
         settings = load_settings(site.settings_file(DOOR)).model_copy(update=changes)
         print("Starting the door. Its first start compiles the detector, which takes a while.")
-        if isinstance(camera, CameraSettings):
-            stack.enter_context(_running(settings.model_copy(update={"camera": camera}), None))
-        else:
-            stack.enter_context(_running(settings, camera))
+        stack.enter_context(_running(settings, camera))
         if not site.desk.wait_online([DOOR], START_TIMEOUT_S):
             raise KioskdError("demo_failed", "The door did not reach the broker.")
         if page:
-            print(f"The kiosk's screen is at http://{HOST}:{page.port}/")
+            print(f"The kiosk's screen is at {door.screen_url}")
         yield door
 
 
 @contextmanager
-def _running(settings: Settings, source: Source | None) -> Iterator[None]:
+def _running(settings: Settings, source: Source) -> Iterator[None]:
     started: Future[Daemon] = Future()
 
     def serve() -> None:

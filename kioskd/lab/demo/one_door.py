@@ -1,12 +1,16 @@
 """The demo's script for one door, with generated visitors or with the user's own face."""
 
+import time
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import count
 
 from kioskd.arrays import Image
 from kioskd.daemon.settings import CameraSettings
 from kioskd.errors import KioskdError
-from kioskd.lab.demo.cast import ENROLLED, STRANGER, photo_files
+from kioskd.hardware.cameras.choose import choose_source
+from kioskd.hardware.cameras.source import Source
+from kioskd.lab.demo.cast import ADA, BEN, ENROLLED, STRANGER, photo_files
 from kioskd.lab.demo.door import DemoDoor, demo_door
 from kioskd.lab.demo.stage import Stage
 from kioskd.lab.simulation.spoofs import held_print, held_screen
@@ -14,7 +18,7 @@ from kioskd.lab.simulation.visits import photos, visit
 from kioskd.validation import checked
 
 PATIENCE_S = 60
-ADA, BEN = ENROLLED["ada"], ENROLLED["ben"]
+READING_S = 2  # a visitor stays this long to read the screen
 
 
 def show_generated_visitors(screen: bool) -> None:
@@ -26,43 +30,57 @@ def show_generated_visitors(screen: bool) -> None:
             stage.admit(frames)
             print(caption)
             event = door.next_decision(PATIENCE_S)
+            time.sleep(READING_S if screen else 0)
             stage.clear()
             return event.person if event.decision == "grant" else None
 
         print("Enrolling two people who do not exist, from photos sent over MQTT:")
         for name in ENROLLED:
             door.enrol(name, photo_files(name))
-        _expect("ada", show("Ada comes to the door:", visit(ADA)))
-        _expect("ben", show("Ben comes to the door:", visit(BEN)))
-        _expect(None, show("A stranger tries:", visit(STRANGER)))
-        _expect(None, show("Someone holds up a print of Ada:", held_print(photos(ADA)[0])))
-        print("Ada leaves the company:")
+        _expect("ada", show("Ada comes to the door:", visit(ADA, PATIENCE_S)))
+        _expect("ben", show("Ben comes to the door:", visit(BEN, PATIENCE_S)))
+        _expect(None, show("A stranger tries:", visit(STRANGER, PATIENCE_S)))
+        _expect(None, show("Someone holds up a print of Ada:", _print_of(ADA)))
+        print("Ada's access is withdrawn:")
         door.remove("ada")
-        _expect(None, show("Ada tries again:", visit(ADA, seed=1)))
+        _expect(None, show("Ada tries again:", visit(ADA, PATIENCE_S, seed=1)))
         print("The door did all that it should.")
         if screen:
-            print("Visitors keep coming until you press Ctrl-C.")
+            print(f"Visitors keep coming to {door.screen_url} until you press Ctrl-C.")
             for seed in count(1):
-                show("Ben:", visit(BEN, seed=seed))
-                show("A stranger:", visit(ADA + seed))
-                show("A print of Ben:", held_print(photos(BEN)[0]))
-                show("A video of Ben, on a tablet:", held_screen(visit(BEN, seed=seed)))
+                show("Ben:", visit(BEN, PATIENCE_S, seed=seed))
+                show("A stranger:", visit(ADA + seed, PATIENCE_S))
+                show("A print of Ben:", _print_of(BEN))
+                show("A video of Ben, on a tablet:", held_screen(visit(BEN, PATIENCE_S, seed=seed)))
 
 
-def show_own_face(source: str, screen: bool) -> None:
-    with demo_door(checked(CameraSettings, {"source": source}, "bad_settings"), screen) as door:
+def working_camera(source: str) -> Source:
+    """Tried first, so that nobody waits for the compiler only to hear that it is unplugged."""
+    settings = dict(checked(CameraSettings, {"source": source}, "bad_settings"))
+    with closing(choose_source(**settings)) as trial:
+        trial.open()
+        trial.read()
+    return choose_source(**settings)
+
+
+def show_own_face(camera: Source, screen: bool) -> None:
+    with demo_door(camera, screen) as door:
         print("Look at the camera, and turn your head a little each way:")
         door.enrol("you")
-        print("Step out of view for two seconds. Then come back, and blink or turn a little:")
+        print("Now blink, speak or turn a little:")
         _await(door, "grant")
         if screen:
-            print("Try a friend, or a photo of yourself. Press Ctrl-C to stop.")
+            print("Step out of view between tries. Try a friend, or a photo. Ctrl-C stops.")
             while True:
                 door.next_decision(None)
         door.remove("you")
-        print("Step out of view and come back once more:")
+        print("Step out of view for two seconds, and come back:")
         _await(door, "deny")
         print("The door did all that it should. It keeps nothing of your face.")
+
+
+def _print_of(number: int) -> Iterator[Image]:
+    return held_print(photos(number, 1)[0], PATIENCE_S)
 
 
 def _expect(wanted: str | None, admitted: str | None) -> None:
@@ -72,6 +90,5 @@ def _expect(wanted: str | None, admitted: str | None) -> None:
 
 
 def _await(door: DemoDoor, decision: str) -> None:
-    door.forget_decisions()
     while door.next_decision(PATIENCE_S).decision != decision:
-        print("Step out of view, and try again:")
+        print("Step out of view for two seconds, and try again:")

@@ -8,16 +8,20 @@ from kioskd.access.tracks import LOST_AFTER_S
 from kioskd.arrays import Image
 from kioskd.lab.simulation.visits import FPS, empty_doorway
 
+# Counted in frames, so that a busy machine that shows fewer still shows enough.
+FRAMES_BETWEEN_VISITORS = round((LOST_AFTER_S + 0.3) * FPS)
+
 
 class Stage:
     def __init__(self) -> None:
         self._empty = cycle(empty_doorway())
         self._visitor: Iterator[Image] = iter(())
-        self._read_s = self._occupied_s = 0.0
+        self._empty_frames = 0
+        self._read_s = 0.0
 
     def admit(self, visitor: Iterator[Image]) -> None:
         """Waits until the door has forgotten the visitor before."""
-        while self._read_s - self._occupied_s < LOST_AFTER_S + 0.3:
+        while self._empty_frames < FRAMES_BETWEEN_VISITORS:
             time.sleep(1 / FPS)
         self._visitor = visitor
 
@@ -30,10 +34,9 @@ class Stage:
     def read(self) -> Image:
         time.sleep(max(self._read_s + 1 / FPS - time.monotonic(), 0))
         self._read_s = time.monotonic()
-        if (frame := next(self._visitor, None)) is None:
-            return next(self._empty)
-        self._occupied_s = self._read_s
-        return frame
+        frame = next(self._visitor, None)
+        self._empty_frames = self._empty_frames + 1 if frame is None else 0
+        return next(self._empty) if frame is None else frame
 
     def close(self) -> None:
         pass

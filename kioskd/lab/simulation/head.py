@@ -48,7 +48,9 @@ def _drop_jaw(paint: Array, opening: float) -> Array:
     lips = np.sqrt(np.maximum(1 - (X / 0.38) ** 2, 0))
     towards_chin = np.clip((Y - LIP_LINE - 0.2) / 0.4, 0, 1)
     drop = 0.17 * opening * (lips + (0.7 * np.exp(-(X**2)) - lips) * towards_chin) * (Y > LIP_LINE)
-    moved = canvas.sampled(paint, canvas.in_pixels(canvas.PLACES - 1j * np.minimum(drop, abs(Y - LIP_LINE))))
+    moved = canvas.sampled(
+        paint, canvas.in_pixels(canvas.PLACES - 1j * np.minimum(drop, abs(Y - LIP_LINE)))
+    )
     gap = np.clip((LIP_LINE + drop - Y) * EYE_DISTANCE_PX, 0, 1) * (drop > 0)
     return moved * (1 + (MOUTH_SHADE - 1) * gap[..., None].astype(np.float32))
 
