@@ -12,3 +12,5 @@ DEFAULT_DETECTOR: Detector = "snow"
 DEFAULT_MATCHER = "eigenfaces"
 DEFAULT_MIN_FACE_PX = 80
 DEFAULT_RISK = 0.001
+STILL_MIN_FACE_PX = 40
+ENROLLED_PHOTOS = 5  # of each person, in the door protocol

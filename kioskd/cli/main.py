@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kioskd import __version__
-from kioskd.cli import demo, doctor, door, fleet, people, records
+from kioskd.cli import demo, doctor, door, fleet, lab, people, records, vision
 from kioskd.errors import KioskdError
 
 # Typer's own tracebacks print local variables, which can hold faces, PINs and keys.
@@ -16,6 +16,8 @@ app.add_typer(door.app)
 app.add_typer(doctor.app)
 app.add_typer(people.app)
 app.add_typer(records.app)
+app.add_typer(vision.app)
+app.add_typer(lab.app)
 app.add_typer(fleet.app, name="fleet")
 
 

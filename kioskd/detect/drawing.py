@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 
 import cv2
+import numpy as np
+from PIL import Image as Pillow
+from PIL import ImageDraw, ImageFont
 
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 
 NAMED, UNNAMED, EYE = (90, 210, 60), (40, 170, 255), (255, 220, 60)
+Colour = tuple[int, int, int]
 
 
 def draw_faces(
@@ -23,7 +27,21 @@ def draw_faces(
         for eye_x, eye_y in face.eyes:
             cv2.circle(drawn, (round(eye_x), round(eye_y)), line_px + 1, EYE, cv2.FILLED)
         if names:
-            corner = max(x, 0), max(y - 4 * line_px, 14 * line_px)
-            label, font = names[index] or "unknown", cv2.FONT_HERSHEY_SIMPLEX
-            cv2.putText(drawn, label, corner, font, line_px / 2, colour, line_px, cv2.LINE_AA)
+            size_px = max(width // 8, 12)
+            label(drawn, names[index] or "unknown", (x, y - size_px * 4 // 3), size_px, colour)
     return drawn
+
+
+def label(image: Image, text: str, corner: tuple[int, int], size_px: int, colour: Colour) -> None:
+    """Dark text on a tag, in place. Pillow draws it, since OpenCV's fonts hold only ASCII."""
+    try:
+        font: ImageFont.FreeTypeFont | ImageFont.ImageFont
+        font = ImageFont.truetype("DejaVuSans.ttf", size_px)
+    except OSError:
+        font = ImageFont.load_default(size_px)
+    tag = Pillow.new("RGB", (int(font.getlength(text)) + size_px // 2, size_px * 4 // 3), colour)
+    ImageDraw.Draw(tag).text((size_px // 4, size_px // 12), text, "black", font)
+    x = max(min(corner[0], image.shape[1] - tag.width), 0)
+    y = max(min(corner[1], image.shape[0] - tag.height), 0)
+    place = image[y : y + tag.height, x : x + tag.width]
+    place[:] = np.asarray(tag)[: place.shape[0], : place.shape[1]]

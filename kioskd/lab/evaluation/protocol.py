@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from kioskd.arrays import Array, Vector
+from kioskd.choices import ENROLLED_PHOTOS
 from kioskd.lab.evaluation.comparisons import Comparisons
 from kioskd.lab.evaluation.share import Share
 from kioskd.match.gallery import Gallery
 
-ENROLLED_PHOTOS = 5
 Albums = Mapping[str, Sequence[Vector | None]]  # None stands for a photo with no face found.
 
 
@@ -47,8 +47,9 @@ class Verdict:
     """Whom the door took an attempt for, with and without that person in the gallery."""
 
     attempt: Attempt
-    as_own: str | None
-    as_stranger: str | None
+    as_own: str | None = None
+    as_stranger: str | None = None
+    own_score: float | None = None
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,9 @@ def run_protocol(split: Split, gallery: Gallery) -> Trial:
     comparisons = split.comparisons(
         list(gallery.people), np.reshape(scores, (len(scores), len(gallery)))
     )
-    verdicts = [Verdict(each, None, None) for each in split.attempts if each.vector is None]
+    verdicts = [Verdict(each) for each in split.attempts if each.vector is None]
     for attempt, row, is_own in zip(split.seen, scores, comparisons.is_own, strict=True):
         without_them = np.where(is_own, -np.inf, row)
         named = gallery.decide(row).person, gallery.decide(without_them).person
-        verdicts.append(Verdict(attempt, *named))
+        verdicts.append(Verdict(attempt, *named, row[is_own].item() if is_own.any() else None))
     return Trial(comparisons, verdicts)
