@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from kioskd.access.tracks import Track, Tracker
+from kioskd.access.turned_away import TurnedAway
 from kioskd.access.visit import Outcome, Recognise, Stages, Visit
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
@@ -12,6 +13,7 @@ class Doorway:
     def __init__(self, stages: Stages) -> None:
         self._stages = stages
         self._tracker = Tracker()
+        self._turned_away = TurnedAway()
         self._visits: dict[Track, Visit] = {}
         self._ended: list[Outcome | None] = []
         self.prompt: str | None = None
@@ -26,14 +28,17 @@ class Doorway:
     ) -> list[Outcome]:
         """Advance by one frame. Without `recognise`, faces are followed but make no attempt."""
         nearest = self._tracker.follow(faces, now_s)
-        for track in [track for track in self._visits if track not in self._tracker.tracks]:
-            self._ended.append(self._visits.pop(track).leave())
+        self._turned_away.forget_old(now_s)
+        for track, visit in list(self._visits.items()):
+            if track not in self._tracker.tracks or visit.is_someone_else:
+                self._ended.append(visit.leave())
+                self._visits.pop(track).end(now_s)
         if not self._tracker.tracks:
             self._stages.liveness.see_empty(image, now_s)
             self.prompt = None
         elif nearest and recognise:
             visit = self._visit_of(nearest)
-            self._ended.append(visit.look(image, nearest.face, recognise, must_wait, now_s))
+            self._ended.append(visit.see(image, nearest.face, recognise, must_wait, now_s))
             self.prompt = visit.prompt
         return self._collect()
 
@@ -42,9 +47,11 @@ class Doorway:
         self.prompt = None
         return self._collect()
 
-    def start_over(self) -> None:
+    def start_over(self, now_s: float) -> None:
         """Give everyone present a fresh visit."""
-        self._visits.clear()
+        while self._visits:
+            self._visits.popitem()[1].end(now_s)
+        self.prompt = None
 
     def close_visits(self) -> None:
         """Nobody present makes another attempt until they have left."""
@@ -52,10 +59,8 @@ class Doorway:
             self._visit_of(track).close()
 
     def _visit_of(self, track: Track) -> Visit:
-        if track in self._visits and self._visits[track].is_someone_else:
-            self._ended.append(self._visits.pop(track).leave())
         if track not in self._visits:
-            self._visits[track] = Visit(self._stages)
+            self._visits[track] = Visit(self._stages, self._turned_away)
         return self._visits[track]
 
     def _collect(self) -> list[Outcome]:

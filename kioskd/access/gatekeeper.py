@@ -73,12 +73,24 @@ class Gatekeeper:
 
     def cut_short(self, reason: str | None, now_s: float) -> list[Decision]:
         """Deny the visits in progress, for the given reason or for what their evidence lacks."""
-        return self._decide_all(self._doorway.cut_short(reason), now_s)
+        outcomes = self._doorway.cut_short(reason)
+        if reason and self.claim and self.claim.proof == "face":
+            outcomes.append(Outcome(reason))
+        return self._decide_all(outcomes, now_s)
+
+    def stop(self, now_s: float) -> list[Decision]:
+        decisions = self.cut_short("stopping", now_s)
+        return [self._decide(Outcome("stopping"), now_s)] if self.claim else decisions
+
+    def look_away(self, now_s: float) -> None:
+        """The camera is wanted for something else."""
+        self._doorway.start_over(now_s)
 
     def tick(self, now_s: float) -> list[Decision]:
         self.backoff.forget_old(now_s)
         if self.claim and now_s >= self.claim.expires_s:
-            return [self._decide(Outcome("timed_out"), now_s)]
+            # A face shown in the last seconds is judged, or a thief could try without counting.
+            return self._decide_all([*self._doorway.cut_short(None), Outcome("timed_out")], now_s)
         return []
 
     def name(self, person: str | None, by: Claimant, now_s: float) -> list[Decision]:
@@ -87,17 +99,21 @@ class Gatekeeper:
             return [Decision("busy", person, by)]
         if self.claim and (self.claim.person, self.claim.by) == (person, by):
             return []  # readers repeat a card that rests on them
-        if person is None:
+        # A PIN alone opens nothing, and must not tell a card's thief that the guess was right.
+        if person is None or (by == "pin" and person not in self._gallery):
             if not self.backoff.must_wait(DOOR, now_s):
                 self.backoff.fail(DOOR, now_s)
             return [Decision("wrong_pin" if by == "pin" else "unknown_card", None, by)]
-        if reason := self._objection(person, by, now_s):
+        if self.backoff.must_wait(person, now_s):
+            return [Decision("backed_off", person, by)]
+        if reason := self._refusal(person):
             return [Decision(reason, person, by)]
         abandoned = [self._decide(Outcome("abandoned"), now_s)] if self.claim else []
         self.claim = Claim(
             person, by, "face" if person in self._gallery else "pin", now_s + CLAIM_S
         )
-        self._doorway.start_over()
+        self._other_faces = 0
+        self._doorway.start_over(now_s)
         return abandoned
 
     def may_try_pin(self, now_s: float) -> bool:
@@ -111,13 +127,6 @@ class Gatekeeper:
             return [self._decide(Outcome("wrong_pin"), now_s)]
         # A PIN never stands in for an enrolled face: cards are lost and PINs are overlooked.
         return [self._decide(Outcome(GRANTED, owner), now_s)] if self.claim.proof == "pin" else []
-
-    def _objection(self, person: str, by: Claimant, now_s: float) -> str | None:
-        if self.backoff.must_wait(person, now_s):
-            return "backed_off"
-        if by == "pin" and person not in self._gallery:
-            return "card_needed"
-        return self._refusal(person)
 
     def _recognise(self) -> Recognise | None:
         if self.claim is None:
@@ -133,8 +142,10 @@ class Gatekeeper:
     def _decide(self, outcome: Outcome, now_s: float) -> Decision:
         reason, person = outcome
         claim = self.claim
-        if reason == GRANTED and person is not None:
-            reason = self._refusal(person) or GRANTED
+        if claim:
+            person = claim.person
+        if reason == GRANTED:
+            reason = (self._refusal(person) or GRANTED) if person else "unknown_person"
         who = claim.person if claim else DOOR
         if reason == GRANTED:
             self.backoff.forgive(who)
@@ -145,4 +156,4 @@ class Gatekeeper:
         self.claim = None
         self._doorway.close_visits()
         method = cast(Method, f"{claim.by}+{claim.proof}")
-        return Decision(reason, claim.person, method, self._other_faces)
+        return Decision(reason, person, method, self._other_faces)

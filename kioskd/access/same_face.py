@@ -1,41 +1,56 @@
-"""Ties life to identity: the frames that prove life all show the face that is matched."""
+"""Whether looks, moments apart, show one face. This needs nobody to be enrolled."""
 
-import numpy as np
+from typing import NamedTuple
 
-from kioskd.access.liveness.check import Liveness, LivenessCheck, Verdict
-from kioskd.arrays import Image, Vector
+from kioskd.arrays import Array, Image, Vector
 from kioskd.detect.face import Face
+from kioskd.match.matcher import Matcher
 
-SAME_FACE_COSINE = 0.35
-MAX_GAP_S = 0.5
-MAX_FRAMES = 900
+MAX_TURN = 0.35
+NEWCOMER_LOOKS = 3
 
 
-class ProofOfLife:
-    """A liveness check that starts again when the face may have been exchanged.
+class Look(NamedTuple):
+    vector: Vector
+    facing: bool
+    same_from: float  # The cosine that a face must reach with this one to pass for it.
 
-    A real head that blinks and is then swapped for a photo must leave the photo nothing, nor
-    may a head shown for a moment between two showings of the photo.
-    """
+    def resembles(self, faces: Array) -> Array:
+        return faces @ self.vector >= self.same_from
 
-    def __init__(self, liveness: Liveness) -> None:
-        self._liveness = liveness
-        self._check: LivenessCheck | None = None
-        self._witnessed: list[Vector] = []
-        self._seen_s = 0.0
 
-    def observe(
-        self, image: Image, face: Face, vector: Vector, facing: bool, now_s: float
-    ) -> Verdict:
-        # Only a facing look can be granted, so only it must resemble every earlier frame. A
-        # turn to the left need not resemble a turn to the right.
-        if (
-            self._check is None
-            or now_s - self._seen_s > MAX_GAP_S
-            or len(self._witnessed) >= MAX_FRAMES
-            or (facing and (np.array(self._witnessed) @ vector).min() < SAME_FACE_COSINE)
-        ):
-            self._check, self._witnessed = self._liveness.begin(now_s), []
-        self._witnessed.append(vector)
-        self._seen_s = now_s
-        return self._check.observe(image, face, now_s)
+def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
+    """The bar is the matcher's own floor; `python -m bench.visits` measures how well it suits."""
+    vector = matcher.embed(image, face)
+    if vector is None:
+        return None
+    same_from = matcher.calibration.floor + float(matcher.crowding(vector[None])[0])
+    return Look(vector, abs(face.turn) <= MAX_TURN, same_from)
+
+
+class Likeness:
+    """A visitor's mean look, which notices the next in a queue taking their place."""
+
+    def __init__(self, first: Look) -> None:
+        self._total = first.vector
+        self._looks = 1
+        self._unlike: list[Vector] = []
+
+    @property
+    def mean(self) -> Vector:
+        return self._total / (self._total @ self._total) ** 0.5
+
+    @property
+    def in_doubt(self) -> bool:
+        return bool(self._unlike)
+
+    @property
+    def replaced(self) -> bool:
+        return len(self._unlike) >= NEWCOMER_LOOKS
+
+    def add(self, look: Look, known_to_differ: bool) -> None:
+        # One poor first look must not define the visitor.
+        if not known_to_differ and (self._looks < NEWCOMER_LOOKS or look.resembles(self.mean)):
+            self._total, self._looks, self._unlike = self._total + look.vector, self._looks + 1, []
+        else:  # Blurred looks are unlike each other too, and make no newcomer.
+            self._unlike = [*filter(look.resembles, self._unlike), look.vector][-NEWCOMER_LOOKS:]

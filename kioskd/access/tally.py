@@ -1,23 +1,34 @@
-"""Counts the looks of one try."""
+"""Counts the looks at one face."""
 
+import math
 from collections import Counter
+from typing import NamedTuple
 
 from kioskd.match.gallery import Match
 
 MIN_LOOKS = 3
 
 
+class Standard(NamedTuple):
+    matches: int
+    share: float
+    margin: float  # Each match must be e to this power times rarer than the risk.
+
+
+FIRST_CHANCE = Standard(MIN_LOOKS, 0.5, 0)
+LATER_CHANCE = Standard(2 * MIN_LOOKS, 0.75, math.log(10))
+
+
 class Tally:
-    """Names a person only while they hold more than `share` of all the looks so far.
+    """Names a person only while they hold more than a share of all the looks so far.
 
     No look is ever forgotten, so lingering does not help a stranger: if one look is wrongly
     accepted with chance r, the running share passes s at any time with chance at most r / s,
     however many frames there are (the maximal ergodic inequality).
     """
 
-    def __init__(self, min_matches: int, share: float) -> None:
-        self._min_matches = min_matches
-        self._share = share
+    def __init__(self, standard: Standard) -> None:
+        self._standard = standard
         self._people: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
         self.looks = 0
@@ -26,13 +37,15 @@ class Tally:
         self.looks += 1
         if match.person is None:
             self._refusals[match.reason] += 1
+        elif getattr(match, "margin", 9) < self._standard.margin:
+            self._refusals["unknown_face"] += 1
         else:
             self._people[match.person] += 1
 
     @property
     def person(self) -> str | None:
         for person, matches in self._people.most_common(1):
-            if matches >= self._min_matches and matches > self._share * self.looks:
+            if matches >= self._standard.matches and matches > self._standard.share * self.looks:
                 return person
         return None
 

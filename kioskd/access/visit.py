@@ -2,10 +2,10 @@
 
 Invariants:
 - A visit is matched only on a frame that itself matches, is live and faces the camera, and whose
-  person holds the majority of the try's looks.
+  person holds the majority of the tally.
 - A visit reports at most one denial and at most one match, and nothing after the match.
-- A denied visitor who stays gets two more tries, unreported unless one succeeds. They are
-  stricter, and then there are none: time spent at the door buys no further chances.
+- A denied visitor who stays gets two more tries, unreported unless one succeeds, and then none.
+- A tally is started afresh only at a tenth of the risk: time at the door buys little.
 """
 
 from collections.abc import Callable
@@ -13,8 +13,10 @@ from typing import NamedTuple
 
 from kioskd.access.events import GRANTED
 from kioskd.access.liveness.check import Liveness, Verdict
-from kioskd.access.same_face import ProofOfLife
-from kioskd.access.tally import MIN_LOOKS, Tally
+from kioskd.access.proof_of_life import ProofOfLife
+from kioskd.access.same_face import Likeness, Look, look_at
+from kioskd.access.tally import FIRST_CHANCE, LATER_CHANCE, MIN_LOOKS, Tally
+from kioskd.access.turned_away import TurnedAway
 from kioskd.arrays import Image, Vector
 from kioskd.detect.face import Face
 from kioskd.match.gallery import Match
@@ -22,9 +24,7 @@ from kioskd.match.matcher import Matcher
 
 Recognise = Callable[[Vector], Match]
 
-TRIES = ((MIN_LOOKS, 0.5), (2 * MIN_LOOKS, 0.75), (2 * MIN_LOOKS, 0.75))  # matches, share of looks
-MAX_TURN = 0.35
-SOMEONE_ELSE_COSINE = 0.25
+TRIES = 3
 
 
 class Outcome(NamedTuple):
@@ -40,48 +40,52 @@ class Stages(NamedTuple):
 
 
 class Visit:
-    def __init__(self, stages: Stages) -> None:
+    def __init__(self, stages: Stages, turned_away: TurnedAway) -> None:
         self._stages = stages
+        self._turned_away = turned_away
         self._life = ProofOfLife(stages.liveness)
         self._verdict: Verdict | None = None
-        self._tries = list(TRIES)
-        self._tally = Tally(*TRIES[0])
+        self._tally = Tally(FIRST_CHANCE)
+        self._tries_left = TRIES
         self._try_began_s: float | None = None
+        self._looks_in_try = 0
         self._kept_waiting = False
         self._denied = False
+        self._unknown = False
         self._matched: str | None = None
-        self._likeness: Vector | None = None
-        self._unlike_looks = 0
+        self._likeness: Likeness | None = None
         self.prompt: str | None = None
 
     @property
     def is_someone_else(self) -> bool:
         """The next in the queue has taken this face's place without the track breaking."""
-        return self._unlike_looks >= MIN_LOOKS
+        return self._likeness is not None and self._likeness.replaced
 
-    def look(
+    def see(
         self, image: Image, face: Face, recognise: Recognise, must_wait: bool, now_s: float
     ) -> Outcome | None:
         near = face.box.width >= self._stages.min_face_px
-        trying = near and bool(self._tries) and not must_wait
-        if trying and self._try_began_s is None:
+        may_try = self._tries_left > 0 and not must_wait
+        if near and may_try and self._try_began_s is None:
             self._try_began_s = now_s
-        vector = self._stages.matcher.embed(image, face)
-        facing = vector is not None and abs(face.turn) <= MAX_TURN
-        match = None
-        if vector is not None and self._tries and not must_wait:
-            self._verdict = self._life.observe(image, face, vector, facing, now_s)
+        look, match = look_at(self._stages.matcher, image, face), None
+        if look and may_try:
+            self._verdict = self._life.observe(image, face, look, now_s)
         # Which frames count is settled before they are matched, so it favours no stranger.
-        if vector is not None and near and facing:
-            match = recognise(vector)
-            self._compare_with_visitor(vector, match)
+        if look and look.facing and near:
+            match = recognise(look.vector)
+            self._compare_with_visitor(look, match)
             self._kept_waiting |= must_wait
-        self.prompt = self._guidance(near, facing, must_wait)
-        return self._weigh(match, now_s) if trying else None
+        self.prompt = self._guidance(near, bool(look and look.facing), must_wait)
+        return self._weigh(match, now_s) if near and may_try else None
 
     def leave(self) -> Outcome | None:
         """The face has gone. A glance from someone passing was no attempt."""
-        return self.cut_short() if self._tally.looks >= MIN_LOOKS or self._kept_waiting else None
+        return self.cut_short() if self._looks_in_try >= MIN_LOOKS or self._kept_waiting else None
+
+    def end(self, now_s: float) -> None:
+        if self._likeness and self._unknown:
+            self._turned_away.remember(self._likeness.mean, now_s)
 
     def cut_short(self, reason: str | None = None) -> Outcome | None:
         """End the present try, for the given reason or else for what its evidence lacks."""
@@ -92,24 +96,32 @@ class Visit:
 
     def close(self) -> None:
         """Allow no more tries."""
-        self._tries, self._denied = [], True
+        self._tries_left, self._denied = 0, True
 
     def _weigh(self, match: Match | None, now_s: float) -> Outcome | None:
         if match:
-            if not self._tally.looks:
+            if not self._looks_in_try:
                 self._try_began_s, self._kept_waiting = now_s, False
+            self._looks_in_try += 1
             self._tally.add(match)
-            live = self._verdict is not None and self._verdict.live
-            if live and match.person is not None and match.person == self._tally.person:
-                self._matched, self.prompt = match.person, None
+            if self._is_proven(match):
+                self._matched, self._unknown, self.prompt = match.person, False, None
                 self.close()
                 return Outcome(GRANTED, match.person)
         if self._try_began_s is not None and now_s - self._try_began_s >= self._stages.try_s:
             return self._deny(self._what_is_lacking())
         return None
 
+    def _is_proven(self, match: Match) -> bool:
+        return (
+            match.person is not None
+            and match.person == self._tally.person
+            and bool(self._verdict and self._verdict.live)
+            and bool(self._likeness and not self._likeness.in_doubt)
+        )
+
     def _what_is_lacking(self) -> Outcome:
-        if not self._tally.looks:
+        if not self._looks_in_try:
             return Outcome("backed_off" if self._kept_waiting else "no_clear_view")
         if self._tally.person is None:
             return Outcome(self._tally.refusal)
@@ -119,32 +131,28 @@ class Visit:
 
     def _deny(self, outcome: Outcome) -> Outcome | None:
         # Looking away cannot be granted, so it uses up no try.
-        if self._tally.looks >= MIN_LOOKS:
-            self._tries = self._tries[1:]
-        if self._tries:
-            self._tally = Tally(*self._tries[0])
-        self._try_began_s = None
+        if self._looks_in_try >= MIN_LOOKS:
+            self._tries_left = max(self._tries_left - 1, 0)
+            if self._tally.person is None:
+                self._tally, self._unknown = Tally(LATER_CHANCE), True
+        self._try_began_s, self._looks_in_try = None, 0
         already_denied, self._denied = self._denied, True
         return None if already_denied else outcome
 
-    def _compare_with_visitor(self, vector: Vector, match: Match) -> None:
-        if self._likeness is None:
-            self._likeness = vector
-        another_person = self._matched is not None and match.person not in (None, self._matched)
-        if another_person or _cosine(self._likeness, vector) < SOMEONE_ELSE_COSINE:
-            self._unlike_looks += 1
+    def _compare_with_visitor(self, look: Look, match: Match) -> None:
+        if self._likeness:
+            another = self._matched is not None and match.person not in (None, self._matched)
+            self._likeness.add(look, known_to_differ=another)
         else:
-            self._likeness, self._unlike_looks = self._likeness + vector, 0
+            self._likeness = Likeness(look)
+        if not self._unknown and self._tally.looks < MIN_LOOKS and look in self._turned_away:
+            self._tally, self._unknown = Tally(LATER_CHANCE), True
 
     def _guidance(self, near: bool, facing: bool, must_wait: bool) -> str | None:
-        if not self._tries:
+        if not self._tries_left:
             return None if self._matched else "step_back"
         if must_wait:
             return "wait"
         if not near:
             return "come_closer"
         return (self._verdict and self._verdict.prompt) or (None if facing else "look_at_camera")
-
-
-def _cosine(total: Vector, unit: Vector) -> float:
-    return float(total @ unit / (total @ total) ** 0.5)

@@ -28,7 +28,7 @@ class Door:
         self._contact = DoorContact(
             bool(pins.door_open), pins.settings.held_open_s, time.monotonic()
         )
-        self._unrecorded: deque[DoorEvent] = deque(maxlen=MAX_UNRECORDED)
+        self._unrecorded: deque[Decision | DoorEvent] = deque(maxlen=MAX_UNRECORDED)
         self.pins = pins
         self.storage_fault: str | None = None
         # Told of each decision that took effect, with its event unless that could not be recorded.
@@ -57,7 +57,7 @@ class Door:
         self.note(*self._contact.tick(now_s))
         self._save_failures()
 
-    def note(self, *events: DoorEvent) -> None:
+    def note(self, *events: Decision | DoorEvent) -> None:
         """What cannot be recorded now waits in memory. Trying again is how the disk is probed."""
         self._unrecorded += events
         while self._unrecorded and self._record(self._unrecorded[0]):
@@ -65,8 +65,10 @@ class Door:
 
     def _conclude(self, decision: Decision) -> None:
         event = self._record(decision)
-        if event is None and decision.granted:
-            decision = replace(decision, reason="storage_failed")
+        if event is None:
+            if decision.granted:
+                decision = replace(decision, reason="storage_failed")
+            self._unrecorded.append(decision)
         # The name stays in the audit trail, whose keeping the site controls.
         log.info("%s by %s: %s", decision.decision, decision.method, decision.reason)
         if self.shadow:

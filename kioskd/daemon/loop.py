@@ -56,7 +56,7 @@ class Daemon:
         while self._running:
             self._turn()
             self.inbox.wait(CHECK_EVERY_S)
-        self.door.conclude(*self.pipeline.gatekeeper.cut_short("stopping", time.monotonic()))
+        self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))
 
     def stop(self) -> None:
         """Safe in a signal handler, as it takes no lock: the loop notices on its next turn."""

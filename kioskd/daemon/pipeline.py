@@ -41,6 +41,7 @@ class Pipeline:
             self.faces = self._watcher.faces(image, now_s)
             if divert is None:
                 return self.gatekeeper.see(image, self.faces, now_s)
+            self.gatekeeper.look_away(now_s)
             divert(image, self.faces, now_s)
         except Exception as error:
             if type(error) not in self._logged:  # it may well fail on every frame

@@ -1,6 +1,7 @@
 """Refusing to start, and saying why where an administrator will look."""
 
 import fcntl
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,14 +20,22 @@ BROKER_WAIT_S = 2
 
 @contextmanager
 def only_daemon_in(state_folder: Path) -> Iterator[None]:
-    state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with (state_folder / "daemon.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            sentence = f"Another kioskd is already running on {state_folder}."
-            raise KioskdError("already_running", sentence) from None
+    """The lock is on the folder itself, so that taking it needs no room on the disk."""
+    try:
+        state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = os.open(state_folder, os.O_RDONLY)
+    except OSError as error:
+        sentence = f"state_dir: {state_folder} cannot be used: {error.strerror}."
+        raise KioskdError("storage_failed", sentence) from error
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        sentence = f"Another kioskd is already running on {state_folder}."
+        raise KioskdError("already_running", sentence) from None
+    else:
         yield
+    finally:
+        os.close(lock)
 
 
 @contextmanager

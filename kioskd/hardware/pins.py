@@ -123,6 +123,6 @@ def pin_factory(name: str) -> Any:
         from gpiozero.pins.mock import MockFactory
 
         return MockFactory()
-    from gpiozero.pins.lgpio import LGPIOFactory
+    from kioskd.hardware.lgpio_pins import steady_factory
 
-    return LGPIOFactory()
+    return steady_factory()

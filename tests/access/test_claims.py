@@ -54,7 +54,7 @@ def test_card_plus_pin_admits_someone_who_declined_face_enrolment(atm):
 
 
 def test_a_pin_neither_replaces_an_enrolled_face_nor_opens_alone(atm):
-    assert reasons(enter_pin(atm, "cy")) == ["card_needed"]
+    assert reasons(enter_pin(atm, "cy")) == ["wrong_pin"]
     name(atm, "ada")
     assert enter_pin(atm, "ada") == []
     assert reasons(atm.visit(stranger())) == ["unknown_face"]

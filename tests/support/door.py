@@ -25,7 +25,7 @@ from kioskd.store.templates import as_faces
 from tests.support.broker import Listener, wait_until
 
 DOOR = "front"
-ADA, BO, STRANGER = 1, 2, 3  # generated people
+ADA, BO, STRANGER = 1, 6, 8  # generated people
 PINS = {"relay": 17, "door_contact": 27, "exit_button": 22, "grant_light": 23, "deny_light": 24}
 
 

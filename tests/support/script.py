@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from kioskd.match.gallery import Match
 
 from kioskd.access.backoff import Backoff
 from kioskd.access.doorway import Doorway
@@ -12,6 +11,8 @@ from kioskd.access.liveness.check import Verdict
 from kioskd.access.visit import Stages
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE, Box, Face
+from kioskd.match.gallery import Match
+from kioskd.match.threshold import Calibration
 
 FPS = 10
 TRY_S = 5
@@ -67,6 +68,8 @@ class OneBlinkIsEnough:
 class ScriptedVision:
     """Stands in for the watcher, matcher, gallery and liveness. An image maps faces to `Shown`."""
 
+    calibration = Calibration(floor=0.5, lead=0.2, tail=0.02)
+
     def __init__(self):
         self.enrolled = {"ada", "bo"}
 
@@ -79,6 +82,9 @@ class ScriptedVision:
         self.shown = image[face]
         self.shown.pass_through("matcher")
         return np.eye(len(HEADS), dtype=np.float32)[HEADS.index(self.shown.head)]
+
+    def crowding(self, vectors):
+        return np.zeros(len(vectors))
 
     def __contains__(self, person):
         return person in self.enrolled
