@@ -6,7 +6,6 @@ hash for everyone enrolled. Both are short enough to search, so the digests stil
 
 import hmac
 import re
-import secrets
 from typing import Annotated
 
 from pydantic import Field
@@ -27,10 +26,6 @@ def card_digest(number: str) -> str:
     if not re.fullmatch(r"[0-9A-Z]{1,128}", plain):
         raise KioskdError("bad_card", "A card number is up to 128 letters and digits.")
     return _argon2(plain, b"kioskd card number", CARD_MEMORY_KIB, CARD_PASSES)
-
-
-def new_salt() -> str:
-    return secrets.token_hex(16)
 
 
 def pin_digest(pin: str, salt: str) -> str:

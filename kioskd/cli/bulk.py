@@ -47,11 +47,13 @@ def import_list(
         warn("There is no groups column, so new people get every door.")
 
     from kioskd.fleet.bulk.album import Album
-    from kioskd.fleet.bulk.importer import Importer, rehearsal
+    from kioskd.fleet.bulk.importer import Importer
     from kioskd.fleet.desk import Desk
     from kioskd.fleet.roster import Roster
 
-    with rehearsal(fleet) if dry_run else Roster(fleet) as roster:
+    with Roster(fleet) as roster:
+        if dry_run:  # On a copy, so it meets the same refusals as the real run.
+            roster.db.rehearse()
         outcomes = Importer(roster, Album(photos), dates, consent).run(sheet.rows)
         counts = _print_outcomes(outcomes, len(sheet.rows))
     summary = ", ".join(f"{count} {result}" for result, count in sorted(counts.items()))

@@ -113,10 +113,9 @@ def lockdown(
 ) -> None:
     """Deny everyone, at every door or at some. Exit buttons still work."""
     from kioskd.fleet.desk import Desk
-    from kioskd.mqtt.commands import Lockdown
 
     with Desk(fleet) as desk:
-        report(desk.tell(Lockdown(on=not lift), doors or ()))
+        report(desk.lock_down(not lift, doors or ()))
 
 
 @app.command()

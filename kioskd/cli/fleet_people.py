@@ -43,19 +43,21 @@ def enroll(
     from kioskd.mqtt.commands import Capture
     from kioskd.mqtt.messages import Captured
     from kioskd.store.enrolling import enrol, join_samples
-    from kioskd.store.templates import Templates, samples_of
+    from kioskd.store.templates import Templates, usable_samples
 
-    stated.require_a_way_in(bool(photos or camera))
     if photos and camera:
         raise KioskdError("bad_command", "Give photos or --camera, not both.")
     with Desk(fleet) as desk:
         people = desk.roster.people
+        keeps_face = people.holding(person_id).faces and not replace
+        stated.require_a_way_in(bool(photos or camera or keeps_face))
         version = people.next_version(person_id)  # Taken first, so a revocation meanwhile wins.
         person = _changed(desk, people.get(person_id) or new_member(person_id), stated, doors)
         templates = Templates(people)
         if camera:
             warn(f"Waiting for {person_id} to look at the camera of {camera}...")
-            samples = samples_of(templates.matcher, desk.fetch(camera, Capture(), Captured).crops)
+            crops = desk.fetch(camera, Capture(), Captured).crops
+            samples = usable_samples(templates.matcher, crops)
             enrolment = join_samples(templates, person_id, samples, replace)
         else:
             enrolment = enrol(templates, person_id, photos or [], replace)
@@ -80,18 +82,22 @@ def adopt(
     from kioskd.fleet.groups import ALL_DOORS
     from kioskd.mqtt.commands import Export
     from kioskd.mqtt.messages import Exported
-    from kioskd.store.people import Faces
+    from kioskd.store.enrolling import join_samples
+    from kioskd.store.templates import Templates, usable_samples
 
     with Desk(fleet) as desk:
         people = desk.roster.people
-        if people.holding(person_id).version and not people.get(person_id):
-            raise KioskdError("removed", f"{person_id!r} was revoked; only `enroll` undoes that.")
+        people.refuse_if_removed(person_id)
         version = people.next_version(person_id)
         found = desk.fetch(source, Export(person=person_id), Exported)
         # The door has no say in who they are, or in which doors they get.
         newcomer = found.person.changed(id=person_id, groups=[ALL_DOORS], group_schedule=())
         person = _changed(desk, people.get(person_id) or newcomer, stated, doors)
-        desk.roster.put(person, Faces(found.crops), version)
+        templates = Templates(people)
+        samples = usable_samples(templates.matcher, found.crops)
+        enrolment = join_samples(templates, person_id, samples, replace=False)
+        desk.roster.put(person, enrolment.faces, version)
+        print_enrolment(person_id, enrolment)
         report(desk.deliver(person_id))
 
 
@@ -116,8 +122,7 @@ def revoke(person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     from kioskd.fleet.desk import Desk
 
     with Desk(fleet) as desk:
-        desk.roster.revoke(person_id)
-        report(desk.deliver(person_id))
+        report(desk.revoke(person_id))
 
 
 @app.command()

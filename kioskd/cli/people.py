@@ -54,6 +54,7 @@ def import_folder(
     """Enrol one sub-folder a person, under its name. Reports each refusal and carries on."""
     from kioskd.access.people import new_person
     from kioskd.store.database import STORAGE_CODES
+    from kioskd.store.spellings import Spellings
     from kioskd.store.state import Store
     from kioskd.store.templates import Templates
 
@@ -64,13 +65,12 @@ def import_folder(
         raise KioskdError("bad_person", "A name, card or PIN is one person's: use `people update`.")
     enrolled = 0
     with Store(state, create=True) as store:
-        templates = Templates(store.people)
+        templates, spellings = Templates(store.people), Spellings(store.people)
         for album in albums:
             try:
                 person_id = new_person(album.name).id
-                held = store.people.holding(person_id)
-                if held.version and not held.present:
-                    raise KioskdError("removed", "was removed; only `enroll` brings someone back.")
+                spellings.refuse_respelt(person_id)
+                store.people.refuse_if_removed(person_id)
                 _enrol(store, templates, person_id, [album], stated, replace)
                 enrolled += 1
             except (KioskdError, OSError) as error:

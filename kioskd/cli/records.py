@@ -26,6 +26,7 @@ def log(
     as_csv: AsCsv = False,
 ) -> None:
     """Print a door's audit trail, oldest first."""
+    from kioskd.store.audit import READ_PAGE
     from kioskd.store.state import Store
 
     with Store(state, read_only=True) as store:
@@ -33,8 +34,8 @@ def log(
         printer.print(e for e in store.audit.newest(printer.limit, person) if e["seq"] <= seq)
         while follow:
             time.sleep(FOLLOW_POLL_S)
-            if events := store.audit.after(seq, limit=10_000):
-                printer.print(event for event in events if person in (None, event["person"]))
+            if events := store.audit.after(seq, READ_PAGE, person):
+                printer.print(events)
                 seq = events[-1]["seq"]
 
 
@@ -64,9 +65,10 @@ def backup(file: NewFile, state: StateFolder) -> None:
 @app.command()
 def restore(file: BackupFile, state: StateFolder) -> None:
     """Restore a backup. In a working state folder, later changes and removals are kept."""
+    from kioskd.daemon.starting import only_daemon_in
     from kioskd.store.backup import restore
 
-    print(printable(restore(file, state)))
+    print(printable(restore(file, state, only_daemon_in(state))))
 
 
 @app.command()

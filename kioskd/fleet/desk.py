@@ -14,11 +14,12 @@ from kioskd.fleet.proof import Proof, at_each
 from kioskd.fleet.roster import Roster
 from kioskd.fleet.shares import Shares
 from kioskd.fleet.sync import Syncer
-from kioskd.mqtt.commands import Command, List
+from kioskd.mqtt.commands import Command, List, Lockdown
 from kioskd.mqtt.messages import Listed, Reply, Status
 from kioskd.store.retention import unused_people
 
 NEWS_POLL_S = 0.25
+OLD_KEYS = "its keys are not the desk's; run `fleet sync`"
 
 
 class Desk:
@@ -51,6 +52,22 @@ class Desk:
         job = partial(self.syncer.sync, shares=Shares(self.roster, only=person_id))
         return self.run(at_each(self.roster.doors(), job))
 
+    def revoke(self, person_id: str) -> Proof[None]:
+        """An id that nobody knows is refused: every door would confirm a misspelt name as gone."""
+        if not self.roster.people.holding(person_id).version:
+            job = partial(self.syncer.holding, person_id=person_id)
+            holdings = self.run(at_each(self.roster.doors(), job)).confirmed.values()
+            if not any(holding.present for holding in holdings):
+                self.roster.people.require(person_id)
+        self.roster.revoke(person_id)
+        return self.deliver(person_id)
+
+    def lock_down(self, on: bool, doors: Sequence[str] = ()) -> Proof[Reply]:
+        self.roster.owe_lockdown(self._chosen(doors), on)
+        proof = self.tell(Lockdown(on=on), doors)
+        self.roster.owe_lockdown(list(proof.confirmed), False)
+        return proof
+
     def sync(self, doors: Sequence[str] = (), prune: bool = False) -> Proof[None]:
         job = partial(self.syncer.sync, shares=Shares(self.roster), prune=prune)
         return self.run(at_each(self._chosen(doors), job))
@@ -59,15 +76,15 @@ class Desk:
         """Each door's status, with the differences and the clock that it reports when asked."""
         doors = self.roster.doors()
         proof = self.run(at_each(doors, partial(self.syncer.compare, shares=Shares(self.roster))))
-        rows = []
+        rows, keys = [], self.link.keyring.trusted.digest
         for door in doors:
             status = self.statuses.get(door, Status(online=False))
-            plan, ahead_s = proof.confirmed.get(door, (None, None))
+            found = proof.confirmed.get(door)
             asked = {
                 "last_event": status.last_event or self.roster.log.position(door).time,
-                "differences": None if plan is None else len(plan),
-                "clock_ahead_s": ahead_s and round(ahead_s, 1),
-                "problem": proof.failed.get(door),
+                "differences": len(found.plan) if found else None,
+                "clock_ahead_s": round(found.clock_ahead_s, 1) if found else None,
+                "problem": proof.failed.get(door) or (OLD_KEYS if status.keys != keys else None),
             }
             rows.append({"door": door} | status.model_dump() | asked)
         return rows
@@ -122,5 +139,5 @@ class Desk:
         return [f"Revoked {person_id}: not let in for {limit_days} days." for person_id in unused]
 
     def _chosen(self, doors: Sequence[str]) -> list[str]:
-        self.roster.require_doors(list(doors))
+        self.roster.require_doors(doors)
         return list(dict.fromkeys(doors)) or self.roster.doors()

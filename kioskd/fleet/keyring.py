@@ -1,5 +1,6 @@
 """The desk's signing keys, and the list of them that every door is brought to."""
 
+import re
 import time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from kioskd.mqtt.keys import Role, SigningKey, TrustedKey, TrustedKeys
 from kioskd.validation import checked
 
 TRUSTED_KEYS_NAME = "trusted-keys.json"
+OWN_NAME = re.compile(r"admin-\d+")
 
 
 class Keyring:
@@ -29,9 +31,8 @@ class Keyring:
 
     @property
     def signer(self) -> SigningKey:
-        """The most capable trusted key whose private half is here."""
-        by_role = sorted(self.trusted.keys.items(), key=lambda item: item[1].role)
-        for name, _ in by_role:
+        """The desk's own key or, in a copy of the folder made for someone else, theirs."""
+        for name in sorted(self.trusted.keys, key=lambda name: not OWN_NAME.fullmatch(name)):
             if self.path_of(name).exists():
                 return SigningKey.load(self.path_of(name))
         raise KioskdError("bad_keys", f"{self._folder} holds none of the trusted keys.")
@@ -55,6 +56,8 @@ class Keyring:
 
     def add(self, name: str, role: Role) -> Path:
         """Make a key for another system, such as a host terminal. Returns its private file."""
+        if OWN_NAME.fullmatch(name):
+            raise KioskdError("bad_keys", f"Names like {name!r} are kept for this desk's own keys.")
         if name in self.trusted.keys or self.path_of(name).exists():
             raise KioskdError("bad_keys", f"There has already been a key called {name!r}.")
         self._change(SigningKey.generate(name), role, None)
@@ -63,6 +66,8 @@ class Keyring:
     def drop(self, name: str) -> None:
         if name not in self.trusted.keys:
             raise KioskdError("bad_keys", f"No trusted key is called {name!r}.")
+        if name == self.signer.name:
+            raise KioskdError("bad_keys", "This desk signs with that key: use `fleet rotate-key`.")
         self._change(None, "admin", name)
 
     def _change(self, new: SigningKey | None, role: Role, dropped: str | None) -> None:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from kioskd.store.audit import Event
+from kioskd.store.audit import READ_PAGE, Event
 from kioskd.store.database import Database
 from kioskd.store.retention import mark_used
 
@@ -62,12 +62,15 @@ class Log:
     ) -> Iterator[Event]:
         """The last `limit` events by their doors' clocks, or all of them, oldest first."""
         chosen, values = _choosing(person, doors)
-        sql = f"SELECT event FROM events WHERE {chosen} ORDER BY time, id"
+        after = ("", 0)
         if limit is not None:
-            last = f"SELECT id FROM events WHERE {chosen} ORDER BY time DESC, id DESC LIMIT ?"
-            sql = f"SELECT event FROM events WHERE id IN ({last}) ORDER BY time, id"
-            values.append(limit)
-        return (json.loads(event) for (event,) in self._db.stream(sql, *values))
+            sql = f"SELECT time, id FROM events WHERE {chosen} ORDER BY time DESC, id DESC"
+            after = next(iter(self._db.run(f"{sql} LIMIT 1 OFFSET ?", *values, limit)), after)
+        sql = f"""SELECT time, id, event FROM events WHERE {chosen} AND (time, id) > (?, ?)
+            ORDER BY time, id LIMIT {READ_PAGE}"""
+        while page := self._db.run(sql, *values, *after):
+            yield from (self._db.decoded(event) for _, _, event in page)
+            after = page[-1][:2]
 
     def between(
         self, after_id: int, last_id: int, person: str | None = None, doors: Sequence[str] = ()
@@ -85,7 +88,8 @@ class Log:
 def _choosing(person: str | None, doors: Sequence[str]) -> tuple[str, list[object]]:
     conditions = {
         "person = ?": person,
-        "door IN (SELECT value FROM json_each(?))": doors and json.dumps(doors),
+        # The plus keeps SQLite on the index by time, or each page would sort the door's events.
+        "+door IN (SELECT value FROM json_each(?))": doors and json.dumps(doors),
     }
     given = {condition: value for condition, value in conditions.items() if value}
     return " AND ".join(given) or "true", list(given.values())

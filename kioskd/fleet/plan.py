@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from kioskd.access.people import MAX_VERSION
 from kioskd.store.people import Holding
 
+UNKNOWN = "is not in the roster (`fleet adopt`, or `fleet sync --prune`)"
+REMOVED = "was removed at the door (`fleet revoke`, or `fleet enroll` again)"
+CHANGED = "was changed at the door (`fleet update` sends the roster's record)"
+
 
 @dataclass
 class Plan:
@@ -20,23 +24,23 @@ class Plan:
 def make_plan(
     wanted: Mapping[str, Holding], held: Mapping[str, Holding], prune: bool = False
 ) -> Plan:
-    """The roster's removals always win. Its other records never override a door's later change.
+    """The roster's removals always win. Its other records never override a door's later change,
+    and only a later enrolment undoes a door's removal: the roster may come from an old backup.
 
-    That change may be a removal, and the roster may have come from an old backup. For the same
-    reason, people whom the roster has never known are removed only when asked.
+    For the same reason, people whom the roster has never known are removed only when asked.
     """
     plan = Plan()
     for person_id in sorted(wanted.keys() | held.keys()):
         want, have = wanted.get(person_id, Holding()), held.get(person_id, Holding())
-        if want.present and have.version < want.version:
+        if not want.present:
+            if have.present and (want.version or prune):
+                plan.removals[person_id] = min(max(want.version, have.version, 1), MAX_VERSION)
+            elif have.present:
+                plan.conflicts[person_id] = UNKNOWN
+        elif not have.present and have.since > want.since:
+            plan.conflicts[person_id] = REMOVED
+        elif have.version < want.version:
             plan.puts[person_id] = have.faces
-        elif want.present and have != want:
-            change = "changed" if have.present else "removed"
-            plan.conflicts[person_id] = (
-                f"was {change} at the door; `fleet update` or `fleet revoke` settles it"
-            )
-        elif have.present and not want.present and (want.version or prune):
-            plan.removals[person_id] = min(max(want.version, have.version + 1), MAX_VERSION)
-        elif have.present and not want.present:
-            plan.conflicts[person_id] = "is not in the roster; `fleet adopt`, or `sync --prune`"
+        elif (have.version, have.present, have.faces) != (want.version, True, want.faces):
+            plan.conflicts[person_id] = CHANGED
     return plan

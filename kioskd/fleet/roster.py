@@ -1,5 +1,6 @@
 """The site's people, groups and doors, kept at the desk."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +19,7 @@ ROSTER_NAME = "roster.db"
 MIGRATIONS = [
     PEOPLE_TABLES
     + """
-CREATE TABLE doors (name TEXT PRIMARY KEY);
+CREATE TABLE doors (name TEXT PRIMARY KEY, owed_lockdown INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE groups (name TEXT PRIMARY KEY, record TEXT NOT NULL);
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,             -- In order of collection
@@ -54,16 +55,25 @@ class Roster:
     def doors(self) -> list[str]:
         return [name for (name,) in self.db.run("SELECT name FROM doors ORDER BY name")]
 
-    def require_doors(self, names: list[str] | tuple[str, ...]) -> None:
+    def require_doors(self, names: Sequence[str]) -> None:
         if unknown := set(names) - set(self.doors()):
             sentence = f"No door is called {unknown.pop()!r}. See `kioskd fleet status`."
             raise KioskdError("unknown_door", sentence)
 
     def add_door(self, name: str) -> None:
-        self.db.run("INSERT OR IGNORE INTO doors VALUES (?)", name)
+        self.db.run("INSERT OR IGNORE INTO doors (name) VALUES (?)", name)
 
     def remove_door(self, name: str) -> None:
         self.db.run("DELETE FROM doors WHERE name = ?", name)
+
+    def owe_lockdown(self, doors: Sequence[str], owed: bool) -> None:
+        """A door that misses a lockdown gets it at its next sync."""
+        with self.db.transaction():
+            for door in doors:
+                self.db.run("UPDATE doors SET owed_lockdown = ? WHERE name = ?", owed, door)
+
+    def is_owed_lockdown(self, door: str) -> bool:
+        return bool(self.db.value("SELECT owed_lockdown FROM doors WHERE name = ?", door))
 
     def groups(self) -> dict[str, Group]:
         """Those that the administrator has made; `built_in` has the rest."""
@@ -101,11 +111,9 @@ class Roster:
             self.people.put(person, version or self.people.next_version(person.id), faces)
 
     def revoke(self, person_id: str) -> None:
-        """An id never enrolled is refused: every door would confirm a misspelt name as gone."""
         with self.db.transaction():
             held = self.people.holding(person_id)
             if held.present or not held.version:
-                self.people.require(person_id)
                 self.people.remove(person_id, self.people.next_version(person_id))
 
     def _members(self, group: str) -> list[Person]:

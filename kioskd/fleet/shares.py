@@ -10,7 +10,7 @@ from kioskd.mqtt.commands import Record
 from kioskd.store.digest import BUCKETS, bucket_of, fingerprint
 from kioskd.store.people import Holding
 
-_PEOPLE = """SELECT id, version, faces,
+_PEOPLE = """SELECT id, version, faces, since,
     CASE WHEN record IS NOT NULL THEN coalesce(json_extract(record, '$.groups'), '[]') END
     FROM people"""
 
@@ -24,14 +24,15 @@ class Shares:
     def __init__(self, roster: Roster, only: str | None = None) -> None:
         self._roster, self.only = roster, only
         self._groups = built_in(roster.doors()) | roster.groups()
-        self._by_bucket: dict[int, list[tuple[str, int, str, str | None]]] = defaultdict(list)
+        self._by_bucket: dict[int, list[tuple[str, int, str, int, str | None]]] = defaultdict(list)
         self._cohorts: dict[str, dict[int, int]] = defaultdict(lambda: defaultdict(int))
         rows = roster.db.run(f"{_PEOPLE} WHERE id = ?", only) if only else roster.db.run(_PEOPLE)
-        for person_id, version, faces, cohort in rows:
+        for person_id, version, faces, since, cohort in rows:
             bucket = bucket_of(person_id)
-            self._by_bucket[bucket].append((person_id, version, faces, cohort))
+            self._by_bucket[bucket].append((person_id, version, faces, since, cohort))
             if cohort:
                 self._cohorts[cohort][bucket] ^= fingerprint(person_id, version)
+        self._versions = {person_id: version for person_id, version, *_ in rows}
         self._cohort_groups = {cohort: set(json.loads(cohort)) for cohort in self._cohorts}
 
     def buckets(self, door: str) -> list[int]:
@@ -45,10 +46,14 @@ class Shares:
         """Everyone known in those buckets, `present` if this door should hold them."""
         cohorts = self._cohorts_at(door)
         return {
-            person_id: Holding(version, cohort in cohorts, faces)
+            person_id: Holding(version, cohort in cohorts, faces, since)
             for bucket in buckets
-            for person_id, version, faces, cohort in self._by_bucket[bucket]
+            for person_id, version, faces, since, cohort in self._by_bucket[bucket]
         }
+
+    def is_current(self, person_id: str) -> bool:
+        """Whether the roster's record of them is still the one in this snapshot."""
+        return self._roster.people.holding(person_id).version == self._versions.get(person_id, 0)
 
     def record(self, door: str, person_id: str, held_faces: str) -> Record | None:
         """Read at the last moment, so that someone revoked during a long sync is not sent."""

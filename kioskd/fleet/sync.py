@@ -6,23 +6,15 @@ import asyncio
 import time
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from kioskd.errors import KioskdError
+from kioskd.fleet.handover import hand_over
 from kioskd.fleet.link import Link
 from kioskd.fleet.plan import Plan, make_plan
 from kioskd.fleet.roster import Roster
 from kioskd.fleet.shares import Shares
-from kioskd.mqtt.commands import (
-    MAX_PUTS,
-    MAX_REMOVALS,
-    Command,
-    Compare,
-    Record,
-    SetKeys,
-    Sync,
-    TrustClock,
-)
-from kioskd.mqtt.keys import SigningKey
+from kioskd.mqtt.commands import MAX_PUTS, MAX_REMOVALS, CheckIn, Compare, Record, Sync
 from kioskd.mqtt.messages import Applied, Comparison
 from kioskd.store.digest import bucket_of
 from kioskd.store.people import Holding
@@ -32,6 +24,12 @@ BATCHES_IN_FLIGHT = 16  # Over all doors, which bounds the desk's and the broker
 NAMED_PROBLEMS = 3
 
 
+class Findings(NamedTuple):
+    plan: Plan
+    clock_ahead_s: float
+    needs_check_in: bool
+
+
 class Syncer:
     def __init__(self, roster: Roster, link: Link) -> None:
         self._roster, self._link = roster, link
@@ -39,81 +37,77 @@ class Syncer:
 
     async def sync(self, door: str, shares: Shares, prune: bool = False) -> None:
         """Returns only if the door has confirmed it all."""
-        await self.prepare(door)
-        plan, _ = await self.compare(door, shares, prune, syncing=not shares.only)
-        problems = dict(plan.conflicts)
-        removals = iter(plan.removals.items())
-        while batch := dict(islice(removals, MAX_REMOVALS)):
-            problems |= (await self._link.fetch(door, Sync(remove=batch), Applied)).refused
-        records = self._records(door, shares, plan)
-        for _ in plan.puts:
-            async with self._batches:
-                if not (put := _next_batch(records)):
-                    break
-                problems |= (await self._link.fetch(door, Sync(put=put), Applied)).refused
+        problems = await hand_over(self._roster, self._link, door)
+        plan, _, needs_check_in = await self.compare(door, shares, prune)
+        not_removed = await self._remove(door, shares, plan)
+        not_put = await self._put(door, shares, plan)
+        if needs_check_in and not (shares.only or not_removed):
+            await self._link.ask(door, CheckIn())
+        problems += [f"{who}: {why}" for who, why in (not_removed | not_put).items()]
+        problems += [
+            f"{who} {why}" for who, why in plan.conflicts.items() if shares.is_current(who)
+        ]
         if problems:
-            named = [f"{who} {why}" for who, why in islice(problems.items(), NAMED_PROBLEMS)]
-            more = len(problems) - len(named)
-            raise KioskdError("not_in_sync", "; ".join(named) + (f"; {more} more" if more else ""))
+            more = [f"{len(problems) - NAMED_PROBLEMS} more"] if problems[NAMED_PROBLEMS:] else []
+            raise KioskdError("not_in_sync", "; ".join(problems[:NAMED_PROBLEMS] + more))
 
-    async def compare(
-        self, door: str, shares: Shares, prune: bool = False, syncing: bool = False
-    ) -> tuple[Plan, float]:
-        """What must change, and how many seconds the door's clock is ahead of the desk's."""
+    async def holding(self, door: str, person_id: str) -> Holding:
+        asked = {bucket_of(person_id): ""}  # No digest is empty, so the door lists the bucket.
+        found = await self._link.fetch(door, Compare(buckets=asked), Comparison)
+        return found.held.get(person_id, Holding())
+
+    async def compare(self, door: str, shares: Shares, prune: bool = False) -> Findings:
         if shares.only:
-            asked = {bucket_of(shares.only): ""}  # No digest is empty, so the door lists it.
-        else:
-            asked = {bucket: f"{digest:x}" for bucket, digest in enumerate(shares.buckets(door))}
+            return Findings(await self._plan_for_one(door, shares, shares.only), 0, False)
+        asked = {bucket: f"{digest:x}" for bucket, digest in enumerate(shares.buckets(door))}
         differing: set[int] = set()
         held: dict[str, Holding] = {}
         while asked:
-            found = await self._link.fetch(
-                door, Compare(buckets=asked, syncing=syncing), Comparison
-            )
+            found = await self._link.fetch(door, Compare(buckets=asked), Comparison)
             differing |= asked.keys() & found.differing
             held |= found.held
             rest = {bucket: asked[bucket] for bucket in asked.keys() & found.unchecked}
             if rest == asked:
                 raise KioskdError("bad_reply", "The door compared nothing.")
             asked = rest
-        ahead_s = found.time_s - time.time()
-        if not shares.only:
-            return make_plan(shares.wanted(door, differing), held, prune), ahead_s
-        return self._plan_for_one(door, shares, shares.only, held), ahead_s
+        plan = make_plan(shares.wanted(door, differing), held, prune)
+        return Findings(plan, found.time_s - time.time(), found.needs_check_in)
 
-    async def prepare(self, door: str) -> None:
-        """Mend what would make the door refuse a sync: a clock in doubt, or keys since retired."""
-        status, keyring = self._link.require_online(door), self._link.keyring
-        stale_keys = (status.keys_version or 0) < keyring.trusted.version
-        vouch = status.clock_ok is False and not self._roster.clock.now().doubt
-        for key in (keyring.signer, *(keyring.retired() if stale_keys else ())):
-            try:
-                if vouch:
-                    await self._unless("clock_unsure", door, TrustClock(time_s=time.time()), key)
-                if stale_keys:
-                    await self._unless("stale_version", door, SetKeys(trusted=keyring.trusted), key)
-                return
-            except KioskdError as error:
-                if error.code not in ("unknown_key", "not_allowed"):
-                    raise
-
-    async def _unless(self, code: str, door: str, command: Command, key: SigningKey) -> None:
-        try:
-            await self._link.ask(door, command, key)
-        except KioskdError as error:
-            if error.code != code:
-                raise
-
-    def _plan_for_one(
-        self, door: str, shares: Shares, person_id: str, held: dict[str, Holding]
-    ) -> Plan:
-        have = held.get(person_id, Holding())
-        plan = make_plan(shares.wanted(door, [bucket_of(person_id)]), {person_id: have})
+    async def _plan_for_one(self, door: str, shares: Shares, person_id: str) -> Plan:
         known = self._roster.people.holding(person_id)
+        have = await self.holding(door, person_id)
+        plan = make_plan(shares.wanted(door, [bucket_of(person_id)]), {person_id: have})
         if not known.present and have.version < known.version:
             # A tombstone even where they never were: another sync may be sending them right now.
             plan.removals[person_id] = known.version
         return plan
+
+    async def _remove(self, door: str, shares: Shares, plan: Plan) -> dict[str, str]:
+        refused: dict[str, str] = {}
+        removals = iter(plan.removals.items())
+        while batch := dict(islice(removals, MAX_REMOVALS)):
+            remove: dict[str, int] = {}
+            withdraw: dict[str, int] = {}
+            for person_id, version in batch.items():
+                # Otherwise what the door holds may be a later enrolment, by another process.
+                if shares.is_current(person_id):
+                    elsewhere = self._roster.people.holding(person_id).present
+                    (withdraw if elsewhere else remove)[person_id] = version
+                else:
+                    refused[person_id] = "changed in the roster meanwhile; sync again"
+            command = Sync(remove=remove, withdraw=withdraw)
+            refused |= (await self._link.fetch(door, command, Applied)).refused
+        return refused
+
+    async def _put(self, door: str, shares: Shares, plan: Plan) -> dict[str, str]:
+        refused: dict[str, str] = {}
+        records = self._records(door, shares, plan)
+        for _ in plan.puts:
+            async with self._batches:
+                if not (put := _next_batch(records)):
+                    break
+                refused |= (await self._link.fetch(door, Sync(put=put), Applied)).refused
+        return refused
 
     def _records(self, door: str, shares: Shares, plan: Plan) -> Iterator[Record]:
         """Changes to people whom the door has, such as a suspension, go before new faces."""

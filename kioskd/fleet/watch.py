@@ -47,9 +47,9 @@ class Watch:
                 tasks.create_task(self._tend(door, self._nudges[door]))
             for door in doors:
                 self._nudge(door)
-        if doors and self._collected.issuperset(doors):
-            for sentence in self._desk.forget_unused():
-                self._say(sentence)
+            if doors and self._collected.issuperset(doors):
+                for sentence in self._desk.forget_unused():
+                    self._say(sentence)
 
     def _nudge(self, door: str) -> None:
         if door in self._nudges:
@@ -62,6 +62,7 @@ class Watch:
             news, shares = "in sync", self._shares
             try:
                 if shares is not synced_to or not self._looks_in_sync(door):
+                    synced_to = None
                     await self._desk.syncer.sync(door, shares)
                     synced_to = shares
             except KioskdError as error:
@@ -79,5 +80,6 @@ class Watch:
 
     def _looks_in_sync(self, door: str) -> bool:
         status = self._desk.link.require_online(door)
-        wanted = overall(self._shares.buckets(door)), self._desk.link.keyring.trusted.version, True
-        return (status.digest, status.keys_version, status.clock_ok) == wanted
+        wanted = overall(self._shares.buckets(door)), self._desk.link.keyring.trusted.digest, True
+        owed_lockdown = self._desk.roster.is_owed_lockdown(door)
+        return (status.digest, status.keys, status.clock_ok) == wanted and not owed_lockdown

@@ -13,7 +13,11 @@ MAX_PHOTOS = 20
 MAX_CROP_BYTES = 60_000
 MAX_PUTS, MAX_REMOVALS = 10, 100  # Small enough that one `sync` never holds up a visitor.
 PEOPLE_PAGE, EVENTS_PAGE = 250, 500
+LIFETIME_S, MOMENTARY_LIFETIME_S = 300, 30
+HARMLESS_LIFETIME_S = 2 * 86_400  # So that a door whose clock is hours ahead still obeys.
 
+# Microseconds by mistake would put a person beyond every later change.
+GivenVersion = Annotated[Version, Field(le=10**13, description="The time in milliseconds")]
 Crops = Annotated[
     list[Annotated[bytes, Field(max_length=MAX_CROP_BYTES)]], Field(max_length=MAX_SAMPLES)
 ]
@@ -33,6 +37,11 @@ class Command(Payload):
 
     command: str
 
+    @property
+    def lifetime_s(self) -> int:
+        """The expiry that the desk gives it: long only if arriving late can let nobody in."""
+        return MOMENTARY_LIFETIME_S if self.momentary else LIFETIME_S
+
 
 class Update(Command, Details):
     """Change the fields that are given, and keep the rest. No photos are needed."""
@@ -40,7 +49,7 @@ class Update(Command, Details):
     roles = ("enroller",)
     command: Literal["update"] = "update"
     person: Name
-    version: Version
+    version: GivenVersion
     card: str | None = None
     pin: str | None = None
     duress_pin: str | None = None
@@ -79,7 +88,7 @@ class Remove(Command):
     roles = ("enroller",)
     command: Literal["remove"] = "remove"
     person: Name
-    version: Version
+    version: GivenVersion
 
 
 class List(Command):
@@ -112,7 +121,10 @@ class Compare(Command):
     once = False
     command: Literal["compare"] = "compare"
     buckets: dict[Annotated[int, Field(ge=0, lt=BUCKETS)], str]
-    syncing: StrictBool = Field(default=False, description="Counts as contact with the desk")
+
+    @property
+    def lifetime_s(self) -> int:
+        return HARMLESS_LIFETIME_S
 
 
 class Record(Payload):
@@ -128,7 +140,21 @@ class Sync(Command):
     patience_s = 60
     command: Literal["sync"] = "sync"
     remove: dict[Name, Version] = Field(default={}, max_length=MAX_REMOVALS)
+    withdraw: dict[Name, Version] = Field(
+        default={}, max_length=MAX_REMOVALS, description="Still in the roster, for other doors"
+    )
     put: list[Record] = Field(default=[], max_length=MAX_PUTS)
+
+    @property
+    def lifetime_s(self) -> int:
+        return LIFETIME_S if self.put else HARMLESS_LIFETIME_S
+
+
+class CheckIn(Command):
+    """The door has had all its removals and changes, so `max_offline_h` starts again."""
+
+    once = False
+    command: Literal["check_in"] = "check_in"
 
 
 class Audit(Command):
@@ -153,6 +179,10 @@ class Lockdown(Command):
     roles = ("operator",)
     command: Literal["lockdown"] = "lockdown"
     on: StrictBool
+
+    @property
+    def lifetime_s(self) -> int:
+        return HARMLESS_LIFETIME_S if self.on else LIFETIME_S
 
 
 class Verify(Command):

@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
@@ -21,6 +22,10 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from kioskd.mqtt.settings import BrokerSettings
 from kioskd.mqtt.topics import MAX_PACKET_BYTES
 
+log = logging.getLogger(__name__)
+# Only what a callback raised. The rest of paho's log repeats `fault`, or is no fault at all.
+log.addFilter(lambda record: str(record.msg).startswith("Caught exception"))
+
 KEEPALIVE_S = 10
 MAX_RECONNECT_DELAY_S = 8
 
@@ -29,9 +34,7 @@ class Connection:
     def __init__(
         self, settings: BrokerSettings, topics: Sequence[str], client_id: str = ""
     ) -> None:
-        self.on_message: Callable[[str, bytes, bool], object] = lambda topic, payload, retained: (
-            None
-        )
+        self.on_message: Callable[[str, bytes, bool], object] = lambda name, body, retained: None
         self.on_change: Callable[[], object] = lambda: None
         self.on_acknowledged: Callable[[int, str | None], None] = lambda number, refusal: None
         self.connections = 0
@@ -43,7 +46,7 @@ class Connection:
 
         client = self._client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
         client.suppress_exceptions = True  # Or one in a callback would end paho's thread.
-        client.enable_logger(logging.getLogger(__name__))
+        client.enable_logger(log)
         client.reconnect_delay_set(1, MAX_RECONNECT_DELAY_S)
         if settings.uses_tls:
             client.tls_set_context(settings.tls_context())
@@ -75,7 +78,8 @@ class Connection:
     def stop(self) -> None:
         """Leave, asking the broker to publish the last will."""
         self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
-        self._client.loop_stop()
+        with suppress(AttributeError):  # paho joins a thread that may just have unset itself.
+            self._client.loop_stop()
 
     def publish(self, topic: str, payload: str | bytes, expiry_s: int | None = None) -> None:
         """At most once, and only now: nothing is kept for a later connection."""

@@ -1,5 +1,6 @@
 """Signing keys. The desk holds the private halves; a door holds only public ones, with roles."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -52,6 +53,10 @@ class TrustedKeys(Section):
         if not any(key.role == "admin" for key in self.keys.values()):
             raise ValueError("one key must be an admin's, or the list could never change again")
         return self
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
 
     @staticmethod
     def load(path: Path) -> "TrustedKeys":

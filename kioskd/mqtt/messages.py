@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from kioskd.access.events import EventKind, Method
 from kioskd.access.people import Name, Person
-from kioskd.mqtt.commands import Crops
+from kioskd.mqtt.commands import EVENTS_PAGE, Crops
 from kioskd.store.audit import ChangeKind
 from kioskd.store.people import Holding
 
@@ -43,7 +43,7 @@ class Status(Health):
     model: str | None = None
     people: int | None = None
     digest: str | None = Field(default=None, description="Of every person's id and version")
-    keys_version: int | None = None
+    keys: str | None = Field(default=None, description="The digest of the keys that it trusts")
     clock_ok: bool | None = None
     last_event: str | None = Field(default=None, description="Its time")
 
@@ -90,6 +90,7 @@ class Comparison(Message):
     held: dict[Name, Holding]
     unchecked: list[int] = Field(description="Ask again about these: the reply was full")
     time_s: float
+    needs_check_in: bool
 
 
 class Listed(Message):
@@ -102,7 +103,7 @@ class Listed(Message):
 class Trail(Message):
     """The result of `audit`."""
 
-    events: list[AuditEvent]
+    events: list[AuditEvent] = Field(max_length=EVENTS_PAGE)
 
 
 class Captured(Message):

@@ -19,7 +19,6 @@ from kioskd.mqtt.keys import SigningKey, TrustedKeys
 from kioskd.mqtt.topics import MAX_COMMAND_BYTES
 from kioskd.validation import checked
 
-LIFETIME_S, MOMENTARY_LIFETIME_S = 300, 30
 MAX_HEADER_BYTES = 512
 _JWS = PyJWS(algorithms=["EdDSA"])
 
@@ -49,13 +48,11 @@ class Signed:
 
 def sign(key: SigningKey, door: str, command: Command) -> tuple[str, bytes]:
     """The command's new id, and the message to publish."""
-    lifetime_s = MOMENTARY_LIFETIME_S if command.momentary else LIFETIME_S
-    command_id, expiry_s = secrets.token_hex(16), int(time.time() + lifetime_s)
+    command_id, expiry_s = secrets.token_hex(16), int(time.time() + command.lifetime_s)
     claims = {"jti": command_id, "aud": door, "exp": expiry_s, "command": command.command}
     claims |= command.model_dump(mode="json", exclude_unset=True)
-    return command_id, _JWS.encode(
-        to_json(claims), key.private, "EdDSA", {"kid": key.name}
-    ).encode()
+    token = _JWS.encode(to_json(claims), key.private, "EdDSA", {"kid": key.name})
+    return command_id, token.encode()
 
 
 def verify(message: bytes, door: str, trusted: TrustedKeys | None) -> Signed:

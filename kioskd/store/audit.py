@@ -11,6 +11,8 @@ from kioskd.store.database import Database
 from kioskd.store.retention import mark_used
 
 KEPT_EVENTS = 200_000  # About 45 MB, or a year of a busy door.
+# A query left open, as by `log | less`, would keep removed faces in the write-ahead log.
+READ_PAGE = 2000
 
 Event = dict[str, Any]
 ChangeKind = Literal[
@@ -63,15 +65,18 @@ class AuditTrail:
             self._db.run("DELETE FROM events WHERE seq <= ?", seq - KEPT_EVENTS)
         return event
 
-    def after(self, seq: int, limit: int) -> list[Event]:
-        sql = "SELECT event FROM events WHERE seq > ? ORDER BY seq LIMIT ?"
-        return [json.loads(event) for (event,) in self._db.run(sql, seq, limit)]
+    def after(self, seq: int, limit: int, person: str | None = None) -> list[Event]:
+        sql = f"SELECT event FROM events WHERE {_whose(person)} AND seq > ?2 ORDER BY seq LIMIT ?3"
+        return [self._db.decoded(event) for (event,) in self._db.run(sql, person, seq, limit)]
 
     def newest(self, limit: int | None, person: str | None = None) -> Iterator[Event]:
         """The last `limit` events, or all of them, oldest first."""
-        whose = "person = ?1" if person else "?1 IS NULL"
-        sql = f"""SELECT event FROM events WHERE {whose} AND seq > coalesce(
-            (SELECT seq FROM events WHERE {whose} ORDER BY seq DESC LIMIT 1 OFFSET ?2), 0)
-            ORDER BY seq"""
-        rows = self._db.stream(sql, person, self.last_seq if limit is None else limit)
-        return (json.loads(event) for (event,) in rows)
+        sql = f"SELECT seq FROM events WHERE {_whose(person)} ORDER BY seq DESC LIMIT 1 OFFSET ?2"
+        seq = 0 if limit is None else self._db.value(sql, person, limit) or 0
+        while page := self.after(seq, READ_PAGE, person):
+            yield from page
+            seq = page[-1]["seq"]
+
+
+def _whose(person: str | None) -> str:
+    return "person = ?1" if person else "?1 IS NULL"

@@ -1,18 +1,18 @@
 """A door's backup, and a restore that never brings back someone removed since."""
 
 import secrets
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from shutil import copyfile
 from tempfile import TemporaryDirectory
 
 from kioskd.errors import KioskdError
 from kioskd.store.audit import Change
-from kioskd.store.people import Faces
 from kioskd.store.state import DATABASE_NAME, LOCAL, Store
 
 
-def restore(backup: Path, folder: Path) -> str:
-    """Returns a sentence that says what was done."""
+def restore(backup: Path, folder: Path, alone: AbstractContextManager[None]) -> str:
+    """Returns a sentence that says what was done. `alone` keeps a daemon out of the folder."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder) as scratch:
         copy = Path(scratch, DATABASE_NAME)
@@ -23,15 +23,17 @@ def restore(backup: Path, folder: Path) -> str:
                 with Store(folder) as store:
                     return _merge(saved, store)
             _start_new_trail(saved)
+            _salvage_removals(folder, saved)
             sentence = f"Restored {len(saved.people)} people."
-        if (folder / DATABASE_NAME).exists():
-            for path in folder.glob(f"{DATABASE_NAME}*"):
-                path.replace(folder / f"damaged-{path.name}")
-            sentence += f" The damaged database is {folder}/damaged-{DATABASE_NAME}; delete it."
-        for leftover in folder.glob(f"{DATABASE_NAME}-*"):
-            leftover.unlink()
-        copy.replace(folder / DATABASE_NAME)
-    return f"{sentence} Anyone removed since the backup must be removed again."
+        with alone:  # A daemon would go on deciding from the file that it has open.
+            if (folder / DATABASE_NAME).exists():
+                for path in folder.glob(f"{DATABASE_NAME}*"):
+                    path.replace(folder / f"damaged-{path.name}")
+                sentence += f" The damaged database is {folder}/damaged-{DATABASE_NAME}; delete it."
+            for leftover in folder.glob(f"{DATABASE_NAME}-*"):
+                leftover.unlink()
+            copy.replace(folder / DATABASE_NAME)
+    return f"{sentence} Check that nobody removed since the backup is among them."
 
 
 def _opened_backup(copy: Path, backup: Path) -> Store:
@@ -67,12 +69,20 @@ def _merge(saved: Store, store: Store) -> str:
             if then.version <= now.version:
                 kept += then.present and then.version < now.version
             elif person := saved.people.get(person_id):
-                store.put(person, Faces(saved.people.crops(person_id)), LOCAL, then.version)
+                store.put(person, saved.people.faces(person_id), LOCAL, then.version)
                 taken += 1
             else:
-                store.remove(person_id, LOCAL, then.version)
+                store.remove(person_id, LOCAL, then.version, withdrawn=not then.since)
     store.audit.record(Change("restored", LOCAL))
     return f"Restored {taken} people. {kept} changed or removed since the backup stay as they are."
+
+
+def _salvage_removals(folder: Path, saved: Store) -> None:
+    """Damage is usually to a few pages, which leaves the list of people readable."""
+    with suppress(KioskdError), Store(folder, read_only=True) as damaged:
+        for person_id, now in damaged.people.changed_since(0)[0].items():
+            if not now.present and now.version >= saved.people.holding(person_id).version:
+                saved.remove(person_id, LOCAL, now.version, withdrawn=not now.since)
 
 
 def _start_new_trail(saved: Store) -> None:

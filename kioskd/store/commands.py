@@ -13,7 +13,7 @@ class HandledCommands:
         return self._db.value("SELECT reply FROM commands WHERE id = ?", command_id)
 
     def remember(self, command_id: str, reply: str, expires_s: float, now_s: float) -> None:
-        sql = "INSERT INTO commands (id, expires_s, reply) VALUES (?, ?, ?) RETURNING number"
+        sql = "REPLACE INTO commands (id, expires_s, reply) VALUES (?, ?, ?) RETURNING number"
         number = self._db.value(sql, command_id, expires_s, reply)
         sql = "DELETE FROM commands WHERE number <= ? AND expires_s < ?"
         self._db.run(sql, number - KEPT_REPLIES, now_s)

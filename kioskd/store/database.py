@@ -2,14 +2,17 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from kioskd.errors import KioskdError
 
 BUSY_TIMEOUT_S = 5
+SCRUB_WAIT_S = 0.03  # For readers in other processes; short, since a visitor may be waiting.
 STORAGE_CODES = ("storage_failed", "damaged_database")
 
 
@@ -55,10 +58,6 @@ class Database:
         rows = self.run(sql, *values)
         return rows[0][0] if rows else None
 
-    def stream(self, sql: str, *values: object) -> Iterator[Any]:
-        with self._explained():
-            yield from self._sqlite.execute(sql, values)
-
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, and on disk when the outermost one ends. An inner one can fail alone."""
@@ -72,33 +71,41 @@ class Database:
                 for step in ("ROLLBACK TO inner", "RELEASE inner") if nested else ("ROLLBACK",):
                     self.run(step)
             raise
-        if self._holds_erased_data and not nested:
-            self.scrub()
+        if not nested:
+            self.finish_scrubbing(SCRUB_WAIT_S)
 
     def scrub_after_commit(self) -> None:
         self._holds_erased_data = True
 
     def scrub(self) -> None:
-        """Empty the write-ahead log, where deleted rows live on.
-
-        A reader in another process, such as a backup, prevents it; the next commit tries again.
-        """
+        """Empty the write-ahead log, where deleted rows live on."""
         self._holds_erased_data = True
-        self.run("PRAGMA busy_timeout = 50")
-        with suppress(KioskdError):
-            self._holds_erased_data = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
-        self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000}")
+        self.finish_scrubbing(SCRUB_WAIT_S)
+
+    def finish_scrubbing(self, wait_s: float = 0) -> None:
+        """A reader in another process, such as a backup, can have held the last scrub up."""
+        if self._holds_erased_data:
+            self.run(f"PRAGMA busy_timeout = {wait_s * 1000:.0f}")
+            with suppress(KioskdError):
+                self._holds_erased_data = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
+            self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000}")
 
     def check(self) -> None:
         """Read every page. Flash cards damage files when the power fails."""
-        with self._explained():
-            if self.value("PRAGMA quick_check(1)") != "ok":
-                raise sqlite3.DatabaseError("its pages are inconsistent")
+        if self.value("PRAGMA quick_check(1)") != "ok":
+            raise self._damaged("its pages are inconsistent")
 
     def note(self, key: str, default: Any = None) -> Any:
         """A small JSON value that must survive a restart."""
         text = self.value("SELECT value FROM notes WHERE key = ?", key)
-        return default if text is None else json.loads(text)
+        return default if text is None else self.decoded(text)
+
+    def decoded(self, text: str, decode: Callable[[str], Any] = from_json) -> Any:
+        """SQLite does not notice damage inside a value."""
+        try:
+            return decode(text)
+        except (ValueError, TypeError):
+            raise self._damaged("a row cannot be read") from None
 
     def set_note(self, key: str, value: object) -> None:
         if self.note(key) != value:  # Spares the SD card.
@@ -113,7 +120,16 @@ class Database:
             path.unlink()
             raise
 
+    def rehearse(self) -> None:
+        """From now on, work on a private copy, which no file outlives even if this is killed."""
+        copy = sqlite3.connect("", isolation_level=None)
+        with self._explained():
+            self._sqlite.backup(copy)
+        self._sqlite.close()
+        self._sqlite = copy
+
     def close(self) -> None:
+        self.finish_scrubbing(BUSY_TIMEOUT_S)
         self._sqlite.close()
 
     def _migrate(self, migrations: Sequence[str]) -> None:
@@ -135,5 +151,8 @@ class Database:
         except sqlite3.OperationalError as error:
             raise KioskdError("storage_failed", f"{self.path} cannot be used: {error}.") from error
         except sqlite3.DatabaseError as error:
-            sentence = f"{self.path} is damaged ({error}). Restore it from a backup."
-            raise KioskdError("damaged_database", sentence) from error
+            raise self._damaged(error) from error
+
+    def _damaged(self, why: object) -> KioskdError:
+        sentence = f"{self.path} is damaged ({why}). Restore it from a backup."
+        return KioskdError("damaged_database", sentence)

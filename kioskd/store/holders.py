@@ -6,6 +6,7 @@ from kioskd.store.people import People
 
 _BY_CARD = "SELECT id FROM people WHERE card = ?"
 _BY_PIN = "SELECT id FROM people WHERE pin = ?1 OR duress_pin = ?1"
+_BY_PIN_NEEDED = "SELECT id FROM people WHERE (pin = ?1 AND card IS NULL) OR duress_pin = ?1"
 
 
 class Holders:
@@ -35,8 +36,10 @@ class Holders:
     def refuse_shared(self, person: Person) -> None:
         if others := self._ids(_BY_CARD, [person.card]) - {person.id}:
             raise KioskdError("card_taken", f"That card already belongs to {others.pop()!r}.")
-        # Naming the holder would give away their PIN.
-        if self._ids(_BY_PIN, [person.pin, person.duress_pin]) - {person.id}:
+        # Among thousands of people some choose the same PIN, and their cards tell them apart.
+        pin_clashes = self._ids(_BY_PIN_NEEDED if person.card else _BY_PIN, [person.pin])
+        if (pin_clashes | self._ids(_BY_PIN, [person.duress_pin])) - {person.id}:
+            # Naming the holder would give away their PIN.
             raise KioskdError("pin_taken", "That PIN cannot be used; choose another.")
 
     def _ids(self, sql: str, digests: list[str] | list[str | None]) -> set[str]:

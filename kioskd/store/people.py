@@ -17,11 +17,11 @@ _NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM people)"
 
 
 class Faces(NamedTuple):
-    """A person's crops, with the float32 vector that `model` made from each."""
+    """A person's crops, and the float32 vectors that `model` made from those that it can use."""
 
     crops: Sequence[bytes] = ()
     model: str = ""
-    vectors: bytes = b""
+    vectors: Sequence[bytes] = ()
 
 
 class Holding(NamedTuple):
@@ -30,6 +30,7 @@ class Holding(NamedTuple):
     version: int = 0
     present: bool = False
     faces: str = ""
+    since: int = 0  # The version of their last enrolment, or of their removal.
 
 
 class People:
@@ -41,7 +42,7 @@ class People:
 
     def __iter__(self) -> Iterator[Person]:
         rows = self.db.run("SELECT record FROM people WHERE record IS NOT NULL ORDER BY id")
-        return (Person.model_validate_json(record) for (record,) in rows)
+        return (self._person(record) for (record,) in rows)
 
     @property
     def last_change(self) -> int:
@@ -49,12 +50,18 @@ class People:
 
     def get(self, person_id: str) -> Person | None:
         record = self.db.value("SELECT record FROM people WHERE id = ?", person_id)
-        return Person.model_validate_json(record) if record else None
+        return self._person(record) if record else None
 
     def require(self, person_id: str) -> Person:
         if person := self.get(person_id):
             return person
         raise KioskdError("unknown_person", f"Nobody is enrolled as {person_id!r}.")
+
+    def refuse_if_removed(self, person_id: str) -> None:
+        """For what takes people from a list, a folder or a door, which may be out of date."""
+        held = self.holding(person_id)
+        if held.version and not held.present:
+            raise KioskdError("removed", f"{person_id!r} was removed; only `enroll` undoes that.")
 
     def holding(self, person_id: str) -> Holding:
         return self._holdings("id = ?", person_id).get(person_id, Holding())
@@ -81,39 +88,57 @@ class People:
         sql = "SELECT jpeg FROM crops WHERE person = ? ORDER BY position"
         return [jpeg for (jpeg,) in self.db.run(sql, person_id)]
 
+    def faces(self, person_id: str) -> Faces:
+        return Faces(self.crops(person_id), *self.template(person_id))
+
+    def template(self, person_id: str) -> tuple[str, Sequence[bytes]]:
+        """The model, and its vectors."""
+        sql = "SELECT model, samples, vectors FROM templates WHERE person = ?"
+        for model, samples, joined in self.db.run(sql, person_id):
+            size = len(joined) // samples
+            return model, [joined[row * size : (row + 1) * size] for row in range(samples)]
+        return "", []
+
     def summaries(self, after: str = "", limit: int = -1) -> list[dict[str, Any]]:
         """What may be shown of each person, in order of id."""
         sql = """SELECT record, version, (SELECT count(*) FROM crops WHERE person = id) FROM people
             WHERE record IS NOT NULL AND id > ? ORDER BY id LIMIT ?"""
         return [
-            Person.model_validate_json(record).summary() | {"samples": samples, "version": version}
+            self._person(record).summary() | {"samples": samples, "version": version}
             for record, version, samples in self.db.run(sql, after, limit)
         ]
 
     def put(self, person: Person, version: int, faces: Faces | None = None) -> None:
-        """Add or replace a person. Without `faces`, they keep those that they have."""
+        """Enrol a person or, without `faces`, change their record and keep their faces."""
         with self.db.transaction():
+            self.check_newer(person.id, version)
+            if faces is None and not self.holding(person.id).present:
+                faces = Faces()
             self._write(person.id, version, person)
             if faces is not None:
-                self._replace_faces(person.id, faces)
+                self._replace_faces(person.id, faces, since=version)
 
-    def remove(self, person_id: str, version: int) -> None:
+    def remove(self, person_id: str, version: int, withdrawn: bool = False) -> None:
+        """Someone `withdrawn` has only lost this door, and a change of groups may return it."""
         with self.db.transaction():
+            if version != self.holding(person_id).version:  # A removal wins a tie.
+                self.check_newer(person_id, version)
             self._write(person_id, version, None)
-            self._replace_faces(person_id, Faces())
+            self._replace_faces(person_id, Faces(), since=0 if withdrawn else version)
 
-    def set_template(self, person_id: str, model: str, samples: int, vectors: bytes) -> None:
-        self.db.run(
-            "REPLACE INTO templates VALUES (?, ?, ?, ?)", person_id, model, samples, vectors
-        )
+    def set_template(self, person_id: str, model: str, vectors: Sequence[bytes]) -> None:
+        sql = "REPLACE INTO templates VALUES (?, ?, ?, ?)"
+        self.db.run(sql, person_id, model, len(vectors), b"".join(vectors))
+
+    def _person(self, record: str) -> Person:
+        return self.db.decoded(record, Person.model_validate_json)
 
     def _holdings(self, condition: str, value: object) -> dict[str, Holding]:
-        sql = f"SELECT id, version, record IS NOT NULL, faces FROM people WHERE {condition}"
+        sql = f"SELECT id, version, record IS NOT NULL, faces, since FROM people WHERE {condition}"
         rows = self.db.run(sql, value)
-        return {id_: Holding(version, bool(held), faces) for id_, version, held, faces in rows}
+        return {id_: Holding(version, bool(held), *rest) for id_, version, held, *rest in rows}
 
     def _write(self, person_id: str, version: int, person: Person | None) -> None:
-        self.check_newer(person_id, version)
         if self.holding(person_id).present:
             self.db.scrub_after_commit()
         self.db.run(
@@ -128,7 +153,7 @@ class People:
             *((person.card, person.pin, person.duress_pin) if person else (None, None, None)),
         )
 
-    def _replace_faces(self, person_id: str, faces: Faces) -> None:
+    def _replace_faces(self, person_id: str, faces: Faces, since: int) -> None:
         if len(faces.crops) > MAX_SAMPLES:
             sentence = f"A person has at most {MAX_SAMPLES} samples; replace the old ones."
             raise KioskdError("too_many_samples", sentence)
@@ -137,6 +162,6 @@ class People:
         for position, jpeg in enumerate(faces.crops):
             self.db.run("INSERT INTO crops VALUES (?, ?, ?)", person_id, position, jpeg)
         if faces.vectors:
-            self.set_template(person_id, faces.model, len(faces.crops), faces.vectors)
-        sql = "UPDATE people SET faces = ?, idle_days = 0 WHERE id = ?"
-        self.db.run(sql, faces_digest(faces.crops), person_id)
+            self.set_template(person_id, faces.model, faces.vectors)
+        sql = "UPDATE people SET faces = ?, since = ?, idle_days = 0 WHERE id = ?"
+        self.db.run(sql, faces_digest(faces.crops), since, person_id)

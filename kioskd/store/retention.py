@@ -1,12 +1,15 @@
 """Finding the people who no longer come.
 
 Idle days are counted one at a time, as the date changes, and never worked out from two dates:
-a clock that jumps ten years ahead must not erase everybody.
+a clock that jumps ten years ahead must not erase everybody. Days before someone may first come
+do not count.
 """
 
 from kioskd.store.database import Database
 
 SECONDS_A_DAY = 86_400
+_COUNT_A_DAY = """UPDATE people SET idle_days = idle_days + 1 WHERE record IS NOT NULL
+    AND coalesce(json_extract(record, '$.valid_from'), '') < datetime(?, 'unixepoch')"""
 
 
 def mark_used(db: Database, person_id: str) -> None:
@@ -19,6 +22,6 @@ def unused_people(db: Database, now_s: float, limit_days: int) -> list[str]:
     if db.note("day_counted") != today:
         with db.transaction():
             db.set_note("day_counted", today)
-            db.run("UPDATE people SET idle_days = idle_days + 1 WHERE record IS NOT NULL")
+            db.run(_COUNT_A_DAY, now_s)
     sql = "SELECT id FROM people WHERE record IS NOT NULL AND idle_days > ?"
     return [person_id for (person_id,) in db.run(sql, limit_days)]

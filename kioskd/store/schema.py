@@ -8,6 +8,7 @@ INSERT INTO notes VALUES ('pin_salt', '"' || lower(hex(randomblob(16))) || '"');
 CREATE TABLE people (
     id TEXT PRIMARY KEY,
     version INTEGER NOT NULL,
+    since INTEGER NOT NULL DEFAULT 0,   -- The version of their last enrolment or removal
     record TEXT,                        -- A Person as JSON. NULL is a tombstone.
     faces TEXT NOT NULL DEFAULT '',     -- The crops' digest
     card TEXT, pin TEXT, duress_pin TEXT,

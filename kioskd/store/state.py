@@ -53,13 +53,15 @@ class Store:
             self.people.put(person, version or self.people.next_version(person.id), faces)
             self.audit.record(Change("updated" if known else "enrolled", by, person.id))
 
-    def remove(self, person_id: str, by: str, version: int | None = None) -> None:
+    def remove(
+        self, person_id: str, by: str, version: int | None = None, withdrawn: bool = False
+    ) -> None:
         """Someone who is not here still gets a tombstone: their enrolment may be on its way."""
         with self.db.transaction():
             held = self.people.holding(person_id)
-            if not held.present and version and version <= held.version:
+            if not held.present and version and (withdrawn or version <= held.version):
                 return
-            self.people.remove(person_id, version or self.people.next_version(person_id))
+            self.people.remove(person_id, version or self.people.next_version(person_id), withdrawn)
             if held.present:
                 self.audit.record(Change("removed", by, person_id))
 

@@ -2,34 +2,50 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from kioskd.access.enrolment import Sample
+from kioskd.access.people import faces_digest
 from kioskd.arrays import Array
 from kioskd.choices import DEFAULT_MATCHER, DEFAULT_RISK
 from kioskd.errors import KioskdError
 from kioskd.match.crops import embed_crop
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import Matcher, load_matcher
+from kioskd.store.database import STORAGE_CODES
 from kioskd.store.people import Faces, People
 
 log = logging.getLogger(__name__)
-LOAD_BATCH = 2000  # Bounds the memory that loading takes.
+LOAD_BATCH = 200  # Bounds the memory that loading takes, and the work that an interruption loses.
 
 
 def as_faces(matcher: Matcher, samples: Sequence[Sample]) -> Faces:
-    vectors = np.array([sample.vector for sample in samples], np.float32)
-    return Faces([sample.crop for sample in samples], matcher.model_id, vectors.tobytes())
+    vectors = [sample.vector.astype(np.float32).tobytes() for sample in samples]
+    return Faces([sample.crop for sample in samples], matcher.model_id, vectors)
 
 
-def samples_of(matcher: Matcher, crops: Sequence[bytes]) -> list[Sample]:
-    return [Sample(crop, embed_crop(matcher, crop)) for crop in crops]
+def as_array(vectors: Sequence[bytes]) -> Array:
+    return np.frombuffer(b"".join(vectors), np.float32).reshape(len(vectors), -1)
 
 
-def as_vectors(blob: bytes, samples: int) -> Array:
-    return np.frombuffer(blob, np.float32).reshape(samples, -1)
+def usable_samples(matcher: Matcher, crops: Sequence[bytes]) -> list[Sample]:
+    """A crop that one model took, another may not. Only having no usable one is an error."""
+    samples, refusal = [], None
+    for crop in crops:
+        try:
+            samples.append(Sample(crop, embed_crop(matcher, crop)))
+        except KioskdError as error:
+            refusal = error
+    if refusal and not samples:
+        raise refusal
+    return samples
+
+
+def faces_from(matcher: Matcher, crops: Sequence[bytes]) -> Faces:
+    return as_faces(matcher, usable_samples(matcher, crops))._replace(crops=crops)
 
 
 class Templates:
@@ -59,53 +75,59 @@ class Templates:
     def refresh(self) -> None:
         """One indexed look-up when nothing has changed: call it before every frame."""
         changed, latest = self._people.changed_since(self._change)
-        batch: dict[str, Array] = {}
-        for person_id, held in changed.items():
-            vectors = self.vectors(person_id) if held.faces else None
-            if vectors is not None:
-                batch[person_id] = vectors
-            elif person_id in self.gallery:
-                self.gallery.remove(person_id)
-            if len(batch) == LOAD_BATCH:
-                self.gallery.update(batch)
-                batch = {}
-        if batch:
-            self.gallery.update(batch)
+        ids = iter(changed)
+        while batch := list(islice(ids, LOAD_BATCH)):
+            found = self._vectors_of([person_id for person_id in batch if changed[person_id].faces])
+            for person_id in batch:
+                if person_id in self.gallery and person_id not in found:
+                    self.gallery.remove(person_id)
+            self.gallery.update(found)
         self._change = latest
 
     def look_alikes(self, person_id: str, faces: Faces) -> list[str]:
-        if not faces.crops:
+        if not faces.vectors:
             return []
         self.refresh()
-        vectors = as_vectors(faces.vectors, len(faces.crops))
-        return self.gallery.look_alikes(vectors, other_than=person_id)
+        return self.gallery.look_alikes(as_array(faces.vectors), other_than=person_id)
 
     def samples(self, person_id: str) -> list[Sample]:
         crops, vectors = self._people.crops(person_id), self.vectors(person_id)
-        if vectors is None or len(vectors) != len(crops):
-            return samples_of(self.matcher, crops)
+        if vectors is None:
+            return []
+        if len(vectors) != len(crops):
+            return usable_samples(self.matcher, crops)
         return [Sample(crop, vector) for crop, vector in zip(crops, vectors, strict=True)]
 
     def vectors(self, person_id: str) -> Array | None:
-        sql = "SELECT vectors, samples FROM templates WHERE person = ? AND model = ?"
-        if rows := self._db.run(sql, person_id, self.matcher.model_id):
-            return as_vectors(*rows[0])
-        if not self._writable or not self._people.holding(person_id).faces:
-            return self._rebuild(person_id)
-        with self._db.transaction():  # Or a removal in between would leave this template behind.
-            vectors = self._rebuild(person_id)
-            if vectors is not None:
-                model = self.matcher.model_id
-                self._people.set_template(person_id, model, len(vectors), vectors.tobytes())
-        return vectors
+        return self._vectors_of([person_id]).get(person_id)
 
-    def _rebuild(self, person_id: str) -> Array | None:
-        """One damaged crop must not keep the door from starting."""
-        vectors = []
-        for crop in self._people.crops(person_id):
-            try:
-                vectors.append(embed_crop(self.matcher, crop))
-            except KioskdError as error:
-                log.warning("A stored sample of %r is unusable: %s", person_id, error)
+    def _vectors_of(self, ids: Sequence[str]) -> dict[str, Array]:
+        found, rebuilt = {}, {}
+        for person_id in ids:
+            model, vectors = self._people.template(person_id)
+            if model != self.matcher.model_id:
+                rebuilt[person_id] = self._rebuild(person_id)
+                vectors = rebuilt[person_id].vectors
+            if vectors:
+                found[person_id] = as_array(vectors)
+        self._save({person_id: faces for person_id, faces in rebuilt.items() if faces.vectors})
+        return found
+
+    def _rebuild(self, person_id: str) -> Faces:
         self._on_rebuilt()
-        return np.array(vectors, np.float32) if vectors else None
+        try:
+            return faces_from(self.matcher, self._people.crops(person_id))
+        except KioskdError as error:  # One person's damaged crops must not stop the door.
+            if error.code in STORAGE_CODES:
+                raise
+            log.warning("%r must be enrolled again: no sample is usable. %s", person_id, error)
+            return Faces()
+
+    def _save(self, rebuilt: dict[str, Faces]) -> None:
+        if not (rebuilt and self._writable):
+            return
+        with self._db.transaction():
+            for person_id, faces in rebuilt.items():
+                # Or a removal during the rebuild would leave this template behind.
+                if self._people.holding(person_id).faces == faces_digest(faces.crops):
+                    self._people.set_template(person_id, faces.model, faces.vectors)

@@ -98,3 +98,16 @@ def test_the_manuals_example_imports(site, album):
     shutil.copy(album / "BO.JPG", site.folder / "photos/1002.jpg")
     result = site.run("import", site.folder / "staff.csv", site.folder / "photos")
     assert "3 enrolled." in result.stdout
+
+
+def test_an_id_that_a_spreadsheet_has_respelt_is_not_a_new_person(site, bring_in):
+    bring_in("id,photo\n007,ada\nbo,\n")
+    site.run("revoke", "007")
+    assert "2 refused." in bring_in("id,photo\n7,ada\nBo,\n").stdout
+    assert people(site).keys() == {"bo"}
+
+
+def test_a_row_cut_short_or_marked_as_a_leaver_opens_no_door(site, bring_in):
+    bring_in("id,Status,groups\nada,Active\nbo,Terminated,all-doors\ntwin,On leave,all-doors\n")
+    access = {name: (person.groups, person.suspended) for name, person in people(site).items()}
+    assert access == {"ada": ((), False), "bo": (("all-doors",), True)}

@@ -40,6 +40,8 @@ def test_a_list_saved_by_windows_or_a_spreadsheet_reads_like_a_clean_one(read, s
         ("", "utf-8", "no column is headed 'id'"),
         ("id\n", "utf-8", "lists nobody"),
         ("id,valid untill\n1,2027-01-01\n", "utf-8", "meant as valid_until"),
+        ("id,Gender,ContractEnd\n1,,\n", "utf-8", "'ContractEnd' meant as valid_until"),
+        ("id,Account status\n1,\n", "utf-8", "meant as active"),
         ("id,expires,end date\n1,,\n", "utf-8", "two columns hold valid_until"),
         ('id,name\n1,"Ada\n2,Bo\n', "utf-8", "line 2 is not valid CSV"),
         ("id\n" + "1\n" * 100_001, "utf-8", "the limit is 100,000"),
@@ -65,7 +67,9 @@ def test_a_date_is_never_guessed():
         details_in(cells, None)
 
 
-@pytest.mark.parametrize("cells", [{"valid_until": "46477"}, {"card": "1,23457E+11"}, {"card": "NaN"}])
+@pytest.mark.parametrize(
+    "cells", [{"valid_until": "46477"}, {"card": "1,23457E+11"}, {"card": "NaN"}]
+)
 def test_a_value_that_a_spreadsheet_has_mangled_is_refused(cells):
     with pytest.raises(KioskdError):
         details_in(cells, "dmy")

@@ -9,6 +9,7 @@ from kioskd.errors import KioskdError
 from kioskd.fleet.backup import restore
 from kioskd.fleet.desk import Desk
 from kioskd.store.retention import unused_people
+from kioskd.store.state import LOCAL
 from tests.support.door import ADA, BO, enrol, frames_of
 
 
@@ -115,3 +116,20 @@ def test_a_restored_desk_carries_on_and_does_not_revive_the_revoked(building, tm
         assert desk.sync().complete
     assert building.held("lobby") == {"bo"}
     assert (tmp_path / "restored/keys/admin-1.key").stat().st_mode & 0o077 == 0
+
+
+def test_someone_whom_only_a_door_knows_can_be_revoked(building):
+    enrol(building.start("lobby").settings.state_dir, "local")
+    assert ending(building.site.run("revoke", "local")) == (0, "1 of 1 doors confirmed")
+    assert building.held("lobby") == set()
+
+
+def test_enrolling_again_without_photos_undoes_a_removal_at_a_door(building):
+    run = building.site.run
+    building.start("lobby")
+    run("enroll", "ada", building.album(ADA))
+    with building.store("lobby") as store:
+        store.remove("ada", LOCAL)
+    assert "removed at the door" in run("update", "ada", "--name", "Ada").stdout
+    assert run("enroll", "ada").exit_code == 0
+    assert building.desk.people_at("lobby")[0]["samples"] == 5

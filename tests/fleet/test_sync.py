@@ -1,17 +1,23 @@
 import asyncio
+import random
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from kioskd.access.events import DoorEvent
-from kioskd.access.people import new_person
+from kioskd.access.people import MAX_VERSION, new_person
 from kioskd.daemon.remote import sync_commands
 from kioskd.daemon.settings import AccessSettings
 from kioskd.errors import KioskdError
 from kioskd.fleet.groups import Group
+from kioskd.fleet.shares import Shares
 from kioskd.fleet.watch import Watch
-from kioskd.mqtt.commands import Sync
+from kioskd.mqtt.commands import SetKeys, Sync
+from kioskd.mqtt.keys import SigningKey, TrustedKeys
 from kioskd.store import audit
+from kioskd.store.people import Faces
 from kioskd.store.state import LOCAL
 from tests.support.broker import wait_until
 from tests.support.door import ADA, BO
@@ -132,7 +138,7 @@ def test_a_sync_neither_revives_nor_erases_what_was_done_at_the_door(building):
     why = building.desk.sync().failed["lobby"]
     assert "ada was removed at the door" in why and "local is not in the roster" in why
     assert building.held("lobby") == {"local"}
-    building.hire("ada")
+    building.hire("ada", number=ADA)
     assert building.desk.sync(prune=True).complete
     assert building.held("lobby") == {"ada"}
 
@@ -189,3 +195,127 @@ def test_watching_follows_the_roster_and_catches_up_a_door_that_returns(building
     building.start("lobby")
     soon(lambda: "removed" in [event["kind"] for event in building.roster.log.newest(None)])
     assert not watching.done()
+
+
+def test_a_month_old_door_does_not_grant_again_until_it_has_had_its_removals(building, monkeypatch):
+    door = building.start("lobby", access=AccessSettings(max_offline_h=1))
+    with building.store("lobby") as store:
+        store.put(new_person("ada"), None, LOCAL)
+    building.roster.revoke("ada")
+    ask = building.desk.link.ask
+
+    async def losing_removals(door, command, key=None):
+        if isinstance(command, Sync):
+            raise KioskdError("no_reply", "lost")
+        return await ask(door, command, key)
+
+    monkeypatch.setattr(building.desk.link, "ask", losing_removals)
+    assert not building.desk.sync().complete
+    assert door.on_loop(lambda: door.daemon.remote.out_of_contact)
+
+
+def test_a_sync_that_began_before_an_enrolment_does_not_undo_it(building):
+    building.start("lobby")
+    building.hire("ada")
+    building.roster.revoke("ada")
+    desk, before = building.desk, Shares(building.roster)
+    building.hire("ada")
+    assert desk.deliver("ada").complete
+    with pytest.raises(KioskdError, match="sync again"):
+        desk.run(desk.syncer.sync("lobby", before))
+    assert building.held("lobby") == {"ada"}
+
+
+def test_a_door_whose_clock_is_hours_ahead_still_takes_a_revocation_and_a_lockdown(building):
+    door = building.start("lobby")
+    building.hire("ada")
+    building.desk.sync()
+    door.daemon.store.clock.wall = lambda: time.time() + 12 * 3600
+    assert building.desk.revoke("ada").complete and building.desk.lock_down(True).complete
+    assert building.held("lobby") == set()
+
+
+def test_a_door_that_missed_a_lockdown_gets_it_unless_it_was_lifted(building):
+    desk = building.desk
+    for name in ("lobby", "lab"):
+        building.site.install(name)
+    desk.lock_down(True)
+    desk.lock_down(False, ["lab"])
+    doors = [building.start(name) for name in ("lobby", "lab")]
+    assert desk.sync().complete
+    assert [len(door.events("lockdown_on")) for door in doors] == [1, 0]
+    assert desk.sync().complete and len(doors[0].events("lockdown_on")) == 1
+
+
+def test_a_door_that_trusts_a_key_unknown_to_the_desk_is_never_confirmed(building):
+    building.start("lobby")
+    building.hire("ada")
+    desk, trusted = building.desk, building.desk.link.keyring.trusted
+    desk.sync()
+    keys = trusted.keys | {"thief": SigningKey.generate("thief").trusted_as("admin")}
+    desk.ask("lobby", SetKeys(trusted=TrustedKeys(version=MAX_VERSION, keys=keys)))
+    wait_until(lambda: desk.survey()[0]["problem"])
+    assert "later list of keys" in desk.revoke("ada").failed["lobby"]
+    assert building.held("lobby") == set()
+
+
+def test_a_rotation_retires_the_desks_own_key_and_not_another_admins(building):
+    keyring = building.desk.link.keyring
+    keyring.add("accounts", "admin")
+    keyring.rotate()
+    keyring.rotate()
+    assert set(keyring.trusted.keys) == {"accounts", "admin-3"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_only_an_enrolment_brings_back_someone_removed_from_a_door(building, sent, seed, tmp_path):
+    """Random work at the desk and the door, replays of old syncs, and an old roster restored."""
+    building.start("lobby")
+    building.site.install("lab")
+    rng, desk, roster, removed = random.Random(seed), building.desk, building.roster, set()
+    roster.set_group(Group(name="staff"))
+    backups = []
+
+    def enrol(name):
+        roster.put(new_person(name).changed(groups=["staff"]), Faces())
+        desk.deliver(name)
+        assert name in building.held("lobby") or roster.groups()["staff"].doors == ("lab",)
+        removed.discard(name)
+
+    def revoke(name):
+        roster.revoke(name)
+        if "lobby" in desk.deliver(name).confirmed:
+            removed.add(name)
+
+    def remove_at_door(name):
+        with building.store("lobby") as store:
+            store.remove(name, LOCAL)
+        removed.add(name)
+
+    def update(name):
+        if person := roster.people.get(name):
+            roster.put(person.changed(name=str(rng.random())), None)
+
+    def regroup(_):
+        roster.set_group(Group(name="staff", doors=rng.choice([None, ["lab"], ["lobby"]])))
+
+    def back_up(_):
+        backups.append(tmp_path / f"{len(backups)}.db")
+        roster.db.copy_to(backups[-1])
+
+    def restore(_):
+        with closing(sqlite3.connect(rng.choice(backups))) as old:
+            old.backup(roster.db._sqlite)
+
+    def replay(_):
+        if sent:
+            desk.ask("lobby", rng.choice(sent))
+
+    back_up(None)
+    steps = [enrol, enrol, revoke, remove_at_door, update, regroup, back_up, restore, replay]
+    for _ in range(120):
+        time.sleep(0.002)  # Versions count milliseconds.
+        rng.choice(steps)(rng.choice(STAFF[:3]))
+        if rng.random() < 0.5:
+            desk.sync(["lobby"])
+        assert not removed & building.held("lobby")

@@ -94,7 +94,7 @@ def test_a_trail_refused_by_the_acl_is_reported_and_kept_until_it_is_allowed(
         acl.write_text("topic readwrite #\n")
         strict.process.send_signal(signal.SIGHUP)
         door.wait_until_clear("broker")
-        assert wait_until(lambda: numbers(consumer))[0] == 1
+        wait_until(lambda: {1, 2, 3} <= set(numbers(consumer)))
 
 
 @pytest.mark.parametrize(

@@ -161,6 +161,15 @@ def test_expired_or_long_lived_unlock_changes_nothing(desk, door, lifetime_s, co
     assert door.pulses() == 0
 
 
+def test_an_unlock_refused_as_too_early_is_not_obeyed_when_its_time_comes(desk, door):
+    claims = {"jti": "1", "aud": DOOR, "exp": time.time() + 3600, "command": "unlock"}
+    key = desk.keyring.signer
+    message = jwt.encode(claims, key.private, "EdDSA", {"kid": key.name})
+    publish(desk, message)
+    door.daemon.store.clock.wall = lambda: time.time() + 3590
+    assert (publish(desk, message)["code"], door.pulses()) == ("expiry_too_far", 0)
+
+
 def test_a_door_whose_clock_fell_back_still_obeys_a_removal(desk, door):
     enroll(desk)
     door.daemon.store.clock.wall = lambda: 1000.0

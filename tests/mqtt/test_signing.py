@@ -54,6 +54,10 @@ REFUSED = {
     "endless": (token(UNLOCK | {"exp": float("nan")}), "bad_command"),
     "misspelt": (token(UNLOCK | {"command": "unlok"}), "unknown_command"),
     "extra key": (token(UNLOCK | {"seconds": 600}), "bad_command"),
+    "microseconds": (
+        token(UNLOCK | {"command": "update", "person": "a", "version": time.time_ns() // 1000}),
+        "bad_command",
+    ),
     "nested": (token(b'{"a":' + b"[" * 100_000), "bad_command"),
     "huge": (bytes(MAX_COMMAND_BYTES + 1), "too_large"),
 }

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from kioskd.errors import KioskdError
-from kioskd.mqtt.commands import TrustClock
+from kioskd.mqtt.commands import MOMENTARY_LIFETIME_S, TrustClock
 from kioskd.mqtt.keys import TrustedKeys
-from kioskd.mqtt.signing import MOMENTARY_LIFETIME_S, Signed
+from kioskd.mqtt.signing import Signed
 from kioskd.store.clock import TOLERANCE_S, iso_time
 from kioskd.store.state import Store
 
@@ -21,12 +21,12 @@ class Authority:
         self.trusted = max(lists, key=lambda keys: keys.version, default=None)
 
     @property
-    def version(self) -> int:
-        return self.trusted.version if self.trusted else 0
+    def digest(self) -> str | None:
+        return self.trusted.digest if self.trusted else None
 
     def store(self, trusted: TrustedKeys) -> None:
-        if trusted.version <= self.version:
-            sentence = f"The keys are at version {self.version}; {trusted.version} is not newer."
+        if self.trusted and trusted.version <= self.trusted.version:
+            sentence = f"The keys are at version {self.trusted.version}, which is not older."
             raise KioskdError("stale_version", sentence)
         self._store.db.set_note("trusted_keys", trusted.model_dump())
 
@@ -41,11 +41,10 @@ class Authority:
         now_s = now.wall_s if isinstance(signed.command, TrustClock) else now.latest_s
         if signed.expires_s <= now_s:
             raise KioskdError("expired", f"The command has expired: it is {iso_time(now_s)} here.")
-        if signed.command.momentary and now.doubt:
+        if not signed.command.momentary:
+            return
+        if now.doubt:
             raise KioskdError("clock_unsure", now.doubt)
-        if (
-            signed.command.momentary
-            and signed.expires_s > now_s + MOMENTARY_LIFETIME_S + TOLERANCE_S
-        ):
+        if signed.expires_s > now_s + MOMENTARY_LIFETIME_S + TOLERANCE_S:
             sentence = f"It must expire within {MOMENTARY_LIFETIME_S} s of {iso_time(now_s)}."
             raise KioskdError("expiry_too_far", sentence)

@@ -10,6 +10,10 @@ class Contact:
         self._store, self._max_offline_h = store, max_offline_h
         self._saved_s = self._last_s = store.db.note("last_contact_s", 0.0)
 
+    @property
+    def needed(self) -> bool:
+        return self._max_offline_h is not None
+
     def made(self) -> None:
         self._last_s = self._store.clock.wall()
         if self._max_offline_h and abs(self._last_s - self._saved_s) > SAVE_EVERY_S:

@@ -64,12 +64,13 @@ class Dispatcher:
     def _admit(self, signed: Signed) -> None:
         if signed.id in self._unfinished:
             return  # One reply will answer both.
+        stored = None
         try:
             stored = self._store.commands.reply_to(signed.id)
             if signed.command.momentary or not stored:  # An old verdict must not look fresh.
                 self._authority.check_current(signed)
         except KioskdError as error:
-            self._send(refusal(signed.id, error))
+            self._refuse(signed, error, for_good=not stored and error.code != "expired")
             return
         if stored:
             self._send(Reply.model_validate_json(stored).model_copy(update={"repeated": True}))
@@ -91,8 +92,14 @@ class Dispatcher:
                 self._remember(signed, reply)
             outcome.after_commit()
         except Exception as error:
-            reply = refusal(signed.id, error)
-            with suppress(KioskdError):  # Or a refused unlock could be replayed once it would work.
+            self._refuse(signed, error, for_good=True)
+        else:
+            self._send(reply)
+
+    def _refuse(self, signed: Signed, error: Exception, for_good: bool) -> None:
+        reply = refusal(signed.id, error)
+        if for_good:  # Or a refused unlock could be replayed once it would work.
+            with suppress(KioskdError):
                 self._remember(signed, reply)
         self._send(reply)
 

@@ -40,6 +40,8 @@ class DoorCommands:
         return AtTheDoor(partial(self._controls.verify, person.id), _verdict)
 
     def set_keys(self, command: SetKeys, by: str) -> Done:
+        if command.trusted.digest == self._authority.digest:
+            return Done("Those are the keys that it trusts.")
         self._authority.store(command.trusted)
         self._store.audit.record(Change("keys_changed", by))
         adopt = partial(self._authority.adopt, command.trusted)

@@ -15,7 +15,6 @@ from kioskd.daemon.remote.outbox import Outbox
 from kioskd.daemon.remote.people_commands import PeopleCommands
 from kioskd.daemon.remote.reader import Reader
 from kioskd.daemon.remote.sync_commands import SyncCommands
-from kioskd.errors import KioskdError
 from kioskd.mqtt import commands
 from kioskd.mqtt.connection import Connection
 from kioskd.mqtt.home_assistant import discovery, discovery_topic
@@ -40,11 +39,12 @@ class Remote:
         wake: Callable[[], None],
         max_offline_h: float | None = None,
     ) -> None:
-        self._door, self._store, self._model = door, store, templates.matcher.model_id
+        self._door, self._store = door, store
         self._wake, self._home_assistant = wake, settings.home_assistant
         self._health = Health()
         self._published: object = None
-        self._storage_fault: str | None = None
+        self._stored = Status(online=True, version=__version__, model=templates.matcher.model_id)
+        self._stored_at_seq: int | None = None
         self._connection = Connection(settings, [topic(door, "command")], client_id=door)
         self._authority = Authority(store, settings.trusted_keys_file)
         self._contact = Contact(store, max_offline_h)
@@ -61,6 +61,7 @@ class Remote:
             commands.Capture: people.capture,
             commands.Compare: self._sync.compare,
             commands.Sync: self._sync.sync,
+            commands.CheckIn: self._sync.check_in,
             commands.Audit: self._sync.audit,
             commands.Unlock: own.unlock,
             commands.Lockdown: own.lockdown,
@@ -73,7 +74,7 @@ class Remote:
 
     @property
     def fault(self) -> str | None:
-        return self._connection.fault or self._outbox.fault or self._storage_fault
+        return self._connection.fault or self._outbox.fault
 
     @property
     def out_of_contact(self) -> bool:
@@ -95,11 +96,11 @@ class Remote:
         self._connection.keep_running()
         self._dispatcher.poll()
         try:
-            self._publish_status()
+            self._read_status()
             self._outbox.poll()
-            self._storage_fault = None
-        except KioskdError as error:
-            self._storage_fault = str(error)
+            self._store.db.finish_scrubbing()
+        finally:  # The status matters most when the database has failed.
+            self._publish_status()
 
     def set_health(self, health: Health) -> None:
         self._health = health
@@ -130,25 +131,24 @@ class Remote:
         if self._outbox.acknowledge(number, refusal):
             self._wake()
 
-    def _publish_status(self) -> None:
+    def _read_status(self) -> None:
         """Each change of people or keys is an event, so the last event stands for them all."""
         last_seq, clock_ok = self._store.audit.last_seq, not self._store.clock.now().doubt
-        state = self._connection.connections, self._health, last_seq, clock_ok
-        if state == self._published or not self._connection.connected:
+        if (last_seq, clock_ok) == (self._stored_at_seq, self._stored.clock_ok):
             return
         digest, last_events = self._sync.digest, self._store.audit.after(last_seq - 1, 1)
-        status = Status(
-            **dict(self._health),
-            online=True,
-            version=__version__,
-            model=self._model,
-            people=len(digest),
-            digest=str(digest),
-            keys_version=self._authority.version,
-            clock_ok=clock_ok,
-            last_event=last_events[0]["time"] if last_events else None,
-        )
-        self._connection.publish_surely(
-            topic(self._door, "status"), status.model_dump_json(), retain=True
-        )
-        self._published = state
+        read = {
+            "people": len(digest),
+            "digest": str(digest),
+            "keys": self._authority.digest,
+            "clock_ok": clock_ok,
+            "last_event": last_events[0]["time"] if last_events else None,
+        }
+        self._stored, self._stored_at_seq = self._stored.model_copy(update=read), last_seq
+
+    def _publish_status(self) -> None:
+        state = self._connection.connections, self._health, self._stored
+        if state != self._published and self._connection.connected:
+            status = self._stored.model_copy(update=dict(self._health)).model_dump_json()
+            self._connection.publish_surely(topic(self._door, "status"), status, retain=True)
+            self._published = state

@@ -23,9 +23,9 @@ class Outbox:
         self._retry_at_s = 0.0
 
     def acknowledge(self, number: int, refusal: str | None) -> bool:
-        """From paho's thread. Returns whether the loop is waiting for this one."""
+        """From paho's thread. Returns whether the loop is waiting for any."""
         self._acknowledgements.put((number, refusal))
-        return number in self._in_flight
+        return self._batch_end_seq > self._sent_seq or bool(self._in_flight)
 
     def poll(self) -> None:
         while not self._acknowledgements.empty():
@@ -37,10 +37,10 @@ class Outbox:
             self._store.db.set_note("sent_seq", self._sent_seq)
         if self._connection.connected and time.monotonic() >= self._retry_at_s:
             for event in self._store.audit.after(self._sent_seq, BATCH):
+                self._batch_end_seq = event["seq"]
                 payload = json.dumps({"door": self._door} | event)
                 number = self._connection.publish_surely(topic(self._door, "audit"), payload)
                 self._in_flight.add(number)
-                self._batch_end_seq = event["seq"]
 
     def _settle(self, number: int, refusal: str | None) -> None:
         if number in self._in_flight and refusal:

@@ -6,13 +6,13 @@ from kioskd.access.people import faces_digest
 from kioskd.daemon.remote.contact import Contact
 from kioskd.daemon.remote.outcomes import Done, Outcome, Slow
 from kioskd.errors import KioskdError
-from kioskd.mqtt.commands import EVENTS_PAGE, Audit, Compare, Record, Sync
+from kioskd.mqtt.commands import EVENTS_PAGE, Audit, CheckIn, Compare, Record, Sync
 from kioskd.mqtt.messages import Comparison
 from kioskd.store.database import STORAGE_CODES
 from kioskd.store.digest import Digest
 from kioskd.store.people import Faces, Holding
 from kioskd.store.state import Store
-from kioskd.store.templates import Templates, as_faces, samples_of
+from kioskd.store.templates import Templates, faces_from
 
 HOLDINGS_PAGE = 1000
 
@@ -31,8 +31,6 @@ class SyncCommands:
         return self._digest
 
     def compare(self, command: Compare, _by: str) -> Done:
-        if command.syncing:
-            self._contact.made()
         own, differing, unchecked = self.digest.buckets, [], []
         held: dict[str, Holding] = {}
         for bucket, wanted in command.buckets.items():
@@ -46,6 +44,7 @@ class SyncCommands:
             held=held,
             unchecked=unchecked,
             time_s=self._store.clock.wall(),
+            needs_check_in=self._contact.needed,
         )
         return Done(f"{len(differing)} buckets differ.", comparison.model_dump())
 
@@ -54,6 +53,10 @@ class SyncCommands:
         if not any(record.crops for record in command.put):
             return self._apply(command, by, self._embed(command))
         return Slow(partial(self._embed, command), partial(self._apply, command, by))
+
+    def check_in(self, _command: CheckIn, _by: str) -> Done:
+        self._contact.made()
+        return Done("Checked in.")
 
     def audit(self, command: Audit, _by: str) -> Done:
         trail = self._store.audit
@@ -69,14 +72,15 @@ class SyncCommands:
         if record.crops is None:
             return None
         try:
-            return as_faces(self._matcher, samples_of(self._matcher, record.crops))
+            return faces_from(self._matcher, record.crops)
         except KioskdError as error:
             return error
 
     def _apply(self, command: Sync, by: str, faces: list[Faces | KioskdError | None]) -> Done:
         steps = [
-            (person_id, partial(self._store.remove, person_id, by, version))
-            for person_id, version in command.remove.items()
+            (person_id, partial(self._store.remove, person_id, by, version, withdrawn))
+            for leaving, withdrawn in ((command.remove, False), (command.withdraw, True))
+            for person_id, version in leaving.items()
         ] + [
             (record.person.id, partial(self._put, record, embedded, by))
             for record, embedded in zip(command.put, faces, strict=True)
@@ -93,7 +97,7 @@ class SyncCommands:
 
     def _put(self, record: Record, faces: Faces | KioskdError | None, by: str) -> None:
         held = self._store.people.holding(record.person.id)
-        if held == Holding(record.version, True, record.faces):
+        if held.present and (held.version, held.faces) == (record.version, record.faces):
             return
         self._store.people.check_newer(record.person.id, record.version)
         if isinstance(faces, KioskdError):

@@ -12,6 +12,10 @@ DateOrder = Literal["dmy", "mdy"]
 PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 NUMERIC_DATES = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
 TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+YES, NO = {"yes", "y", "true", "1", "x"}, {"no", "n", "false", "0"}
+GONE = {"inactive", "suspended", "terminated", "disabled", "blocked", "left", "leaver", "retired"}
+PRESENT = {"active", "enabled", "current", "employed"}
+SUSPENDING = {"suspended": (GONE | YES, PRESENT | NO), "active": (GONE | NO, PRESENT | YES)}
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
 
 
@@ -26,12 +30,13 @@ def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]
     details = {
         "name": cells.get("name") or parts,
         "consent": cells.get("consent"),
-        "suspended": cells.get("suspended"),
         "schedule": _items(cells.get("schedule", ""), ";|\n"),
         "valid_from": _moment(cells.get("valid_from", ""), order),
         "valid_until": _moment(cells.get("valid_until", ""), order),
     }
-    given = {field: value for field, value in details.items() if value}
+    given: dict[str, Any] = {field: value for field, value in details.items() if value}
+    if states := [_suspends(field, cells[field]) for field in SUSPENDING if cells.get(field)]:
+        given["suspended"] = any(states)
     if "groups" in cells:  # The exception: someone who has left their last group must lose it.
         given["groups"] = _items(cells["groups"], ",;|\n")
     return given
@@ -39,6 +44,13 @@ def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]
 
 def bad_row(sentence: str) -> KioskdError:
     return KioskdError("bad_row", sentence)
+
+
+def _suspends(field: str, cell: str) -> bool:
+    suspending, admitting = SUSPENDING[field]
+    if cell.casefold() not in suspending | admitting:
+        raise bad_row(f"{field} is {cell[:40]!r}. Write yes or no.")
+    return cell.casefold() in suspending
 
 
 def _items(cell: str, separators: str) -> list[str]:

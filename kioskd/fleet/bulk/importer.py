@@ -1,23 +1,20 @@
 """Brings each row into the roster, on its own: a refused row changes nothing and stops nothing."""
 
-import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from kioskd.access.credentials import digest_secrets
 from kioskd.errors import KioskdError
-from kioskd.fleet.bulk.album import Album, fold
+from kioskd.fleet.bulk.album import Album
 from kioskd.fleet.bulk.cells import DateOrder, bad_row, details_in
 from kioskd.fleet.bulk.sheet import Row
 from kioskd.fleet.groups import new_member
-from kioskd.fleet.roster import ROSTER_NAME, Roster
-from kioskd.fleet.settings import SETTINGS_NAME
+from kioskd.fleet.roster import Roster
+from kioskd.store.database import STORAGE_CODES
 from kioskd.store.enrolling import Enrolment, enrol
+from kioskd.store.spellings import Spellings, loosely
 from kioskd.store.templates import Templates
 
 
@@ -36,17 +33,21 @@ class Importer:
 
     def run(self, rows: Sequence[Row]) -> Iterator[Outcome]:
         templates = Templates(self.roster.people)
-        mentions = Counter(fold(row.cells.get("id", "")) for row in rows)
+        spellings = Spellings(self.roster.people)
+        mentions = Counter(loosely(row.cells["id"]) for row in rows)
         for row in rows:
             try:
                 if row.misaligned:
                     raise bad_row("It has more cells than there are headings. Check its commas.")
-                if not row.cells.get("id"):
+                if not row.cells["id"]:
                     raise bad_row("It has no id.")
-                if mentions[fold(row.cells["id"])] > 1:
+                if mentions[loosely(row.cells["id"])] > 1:
                     raise bad_row("This id is on more than one line.")
+                spellings.refuse_respelt(row.cells["id"])
                 yield self._bring_in(row, templates)
             except KioskdError as error:
+                if error.code in STORAGE_CODES:
+                    raise
                 yield Outcome(row, "refused", [str(error)])
 
     def _bring_in(self, row: Row, templates: Templates) -> Outcome:
@@ -60,8 +61,7 @@ class Importer:
         with self.roster.db.transaction():
             before = self.roster.people.get(blank.id)
             held = self.roster.people.holding(blank.id)
-            if held.version and not held.present:
-                raise bad_row("This person was revoked. Only `kioskd fleet enroll` undoes that.")
+            self.roster.people.refuse_if_removed(blank.id)
             person = (before or blank.changed(consent=self.consent)).changed(**changes)
             if not (enrolment or held.faces or (person.card and person.pin)):
                 name = row.cells.get("photo") or blank.id
@@ -79,13 +79,3 @@ class Importer:
             return None
         photos = self.album.photos_of(person_id, row.cells.get("photo", ""))
         return enrol(templates, person_id, photos) if photos else None
-
-
-@contextmanager
-def rehearsal(folder: Path) -> Iterator[Roster]:
-    """A throwaway copy of the roster. A dry run on it meets the same refusals as the real one."""
-    with Roster(folder) as real, tempfile.TemporaryDirectory() as scratch:
-        shutil.copy(folder / SETTINGS_NAME, scratch)
-        real.db.run("VACUUM INTO ?", f"{scratch}/{ROSTER_NAME}")
-        with Roster(Path(scratch)) as copy:
-            yield copy

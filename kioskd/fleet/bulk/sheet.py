@@ -5,6 +5,7 @@ import difflib
 import io
 import re
 from collections.abc import Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,14 +26,23 @@ OTHER_HEADINGS = {
     "valid_until": "valid to, until, end, end date, expires, expiry, expiry date, "
     "expiration date, leaving date, termination date",
     "schedule": "access hours",
-    "suspended": "",
+    "suspended": "disabled, blocked, inactive, terminated",
+    "active": "enabled, status, employment status, employee status",
     "consent": "",
     "card": "card number, card no",
     "pin": "",
     "photo": "picture, image, photo file",
 }
 # If one of these were misspelt and so ignored, people would get more access than was meant.
-LIMITING = ("valid_from", "valid_until", "schedule", "suspended", "groups")
+LIMITING = ("valid_from", "valid_until", "schedule", "suspended", "active", "groups")
+LIMITING_WORDS = {
+    "valid_until": "end|ends|until|till|expir.*|leav(e|er|ing)|left|exit|termination|last day",
+    "valid_from": "starts?|valid",
+    "suspended": "suspen.*|revoked",
+    "active": "active|status",
+    "schedule": "schedule",
+    "groups": "doors?|access",
+}
 
 
 class Row(NamedTuple):
@@ -71,7 +81,8 @@ def _parse(text: str, known: dict[str, str]) -> Sheet:
     rows = []
     for line, values in records:
         if any(values) and values != headings:
-            cells = {field: value for field, value in zip(fields, values, strict=False) if field}
+            # A spreadsheet may leave out a row's empty last cells.
+            cells = {key: value for key, value in zip_longest(fields, values, fillvalue="") if key}
             rows.append(Row(line, cells, misaligned=any(values[len(headings) :])))
         if len(rows) > MAX_ROWS:
             raise ValueError(f"the limit is {MAX_ROWS:,} people.")
@@ -124,8 +135,11 @@ def _field(heading: str, known: dict[str, str]) -> str:
     if plain in known:
         return known[plain]
     limiting = [name for name, field in known.items() if field in LIMITING]
-    if near := difflib.get_close_matches(plain, limiting, cutoff=0.8):
-        field = known[near[0]]
+    near = [known[name] for name in difflib.get_close_matches(plain, limiting, cutoff=0.8)]
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", heading).casefold()
+    near += [field for field, any_ in LIMITING_WORDS.items() if re.search(rf"\b({any_})\b", spaced)]
+    if near:
+        field = near[0]
         raise ValueError(
             f"is the column {heading!r} meant as {field}? Say so with "
             f"--column '{heading}={field}', or ignore it with --column '{heading}='."
