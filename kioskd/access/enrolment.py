@@ -56,7 +56,7 @@ def sample_photos(
     if not samples:
         raise KioskdError(refusals[0][0] if refusals else "no_photos", " ".join(skipped))
     vectors = np.array([sample.vector for sample in samples])
-    if odd := _odd_ones_out(matcher, vectors, known):
+    if odd := odd_ones_out(matcher, vectors, known):
         others = "the other photos" if known is None else "the person who is enrolled"
         names = ", ".join(labels[index] for index in odd)
         raise KioskdError("different_people", f"{names}: This is not the face of {others}.")
@@ -122,7 +122,7 @@ def _finder() -> FaceFinder:
     return FaceFinder(min_face_px=SEARCH_FROM_PX)
 
 
-def _odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> list[int]:
+def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> list[int]:
     """Grow one group by its most alike outsider. Those that never join are somebody else."""
     inside = [] if known is not None else [int((vectors @ vectors.sum(axis=0)).argmax())]
     outside = [index for index in range(len(vectors)) if index not in inside]

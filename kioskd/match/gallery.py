@@ -21,6 +21,7 @@ class Match(NamedTuple):
     nearest: str | None
     similarity: float
     reason: Literal["match", "unknown_face", "close_call"]
+    margin: float = 0.0  # A stranger matches this well e^margin times more rarely than the risk.
 
 
 NOBODY = Match(None, None, 0.0, "unknown_face")
@@ -88,11 +89,12 @@ class Gallery:
         row = int(scores.argmax()) if row is None else row
         person, score, rivals = self.people[row], float(scores[row]), _rivals(scores, row)
         calibration = self._matcher.calibration
-        if not score >= calibration.needed(rivals, self._risk):
+        margin = (score - calibration.needed(rivals, self._risk)) / calibration.tail
+        if not margin >= 0:
             return Match(None, person, score, "unknown_face")
         if len(rivals) and score - rivals[0] < calibration.close_call:
             return Match(None, person, score, "close_call")
-        return Match(person, person, score, "match")
+        return Match(person, person, score, "match", margin)
 
     def look_alikes(self, vectors: Array, other_than: str | None = None) -> list[str]:
         """Those whom a person with these samples could be taken for, the most alike first."""
