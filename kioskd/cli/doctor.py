@@ -1,5 +1,6 @@
 """Checking a door's hardware, network and speed."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -26,11 +27,14 @@ def doctor(
 
         raise typer.Exit(check_as_service(door))
 
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # The findings say it better.
     from kioskd.daemon.doctor.checkup import check_up
     from kioskd.daemon.settings import Settings, load_settings
     from kioskd.lab.simulation.visits import visit
 
-    settings = load_settings(config) if config else Settings()
+    settings = load_settings(config) if config else Settings(state_dir=Path.cwd())
+    if not config:
+        print("With neither --door nor --config, this checks the default settings, in this folder.")
     failures = 0
     # Every board is timed on the same generated face, so that their figures compare.
     for finding in check_up(settings, portrait=next(visit(0))):

@@ -18,9 +18,9 @@ SLOWEST_MS = 200  # Below 5 frames a second, blinks fall between frames.
 
 def check_speed(finder: FaceFinder, matcher: Matcher, portrait: Image) -> Iterator[Finding]:
     with threadpool_limits(1):
-        faces = finder.find(portrait)
+        face = FaceFinder().find(portrait)[0]
         find_ms = _median_ms(lambda: finder.find(portrait))
-        match_ms = _median_ms(lambda: matcher.embed(portrait, faces[0]))
+        match_ms = _median_ms(lambda: matcher.embed(portrait, face))
     height, width = portrait.shape[:2]
     sentence = (
         f"{find_ms:.1f} ms to find a face in {width}×{height} and {match_ms:.1f} ms to describe it "

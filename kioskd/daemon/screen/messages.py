@@ -6,6 +6,7 @@ from typing import Any
 import cv2
 
 from kioskd.arrays import Image
+from kioskd.daemon.doctor.aim import advise
 from kioskd.daemon.screen.view import View
 from kioskd.imaging.quality import brightness, sharpness
 
@@ -23,7 +24,7 @@ def for_visitor(view: View) -> dict[str, Any]:
     }
 
 
-def for_installer(view: View) -> dict[str, Any]:
+def for_installer(view: View, min_face_px: int) -> dict[str, Any]:
     if view.image is None:
         return {"picture": None, "faces": []}
     height, width = view.image.shape[:2]
@@ -33,6 +34,7 @@ def for_installer(view: View) -> dict[str, Any]:
             "eyes": face.eyes.tolist(),
             "brightness": float(brightness(view.image, face.box)),
             "sharpness": float(sharpness(view.image, face.box)),
+            "advice": " ".join(advise(view.image, face, min_face_px) or ()) or None,
         }
         for face in view.faces
     ]

@@ -9,12 +9,14 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from kioskd.choices import DEFAULT_MIN_FACE_PX
 from kioskd.daemon.screen.messages import for_installer, for_visitor
 from kioskd.daemon.screen.view import View
 from kioskd.errors import KioskdError
@@ -33,8 +35,14 @@ HEADERS = {
 
 
 class Screen:
-    def __init__(self, port: int, on_pin: Callable[[str], None]) -> None:
+    def __init__(
+        self, port: int, on_pin: Callable[[str], None], min_face_px: int = DEFAULT_MIN_FACE_PX
+    ) -> None:
         self._port = port
+        self._audiences: dict[str, Callable[[View], dict[str, Any]]] = {
+            "visitor": for_visitor,
+            "installer": partial(for_installer, min_face_px=min_face_px),
+        }
         self._on_pin = on_pin
         self._view = View(None)
         self._outcome: dict[str, Any] | None = None
@@ -84,7 +92,7 @@ class Screen:
         # Browsers let any site open a WebSocket to loopback, but they do say which site it is.
         if request.headers.get("Origin") != f"http://{request.host}":
             raise web.HTTPForbidden
-        describe = for_installer if request.match_info["audience"] == "installer" else for_visitor
+        describe = self._audiences[request.match_info["audience"]]
         view, outcome = None, self._outcome  # a page that reconnects is not told of an old grant
         socket = web.WebSocketResponse(max_msg_size=MAX_MESSAGE_BYTES, compress=False)
         await socket.prepare(request)
