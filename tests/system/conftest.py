@@ -46,7 +46,7 @@ def fill_share(scratch):
     create_fleet(share / "fleet", ["localhost"], 8883)
     add_door(share / "fleet", "front")
     visits.save_frames(visits.photos(1), share / "photos")
-    visits.save_frames(visits.visit(1, seconds=6), share / "visit")
+    visits.save_frames(visits.visit(1, seconds=20), share / "visit")
     return share
 
 

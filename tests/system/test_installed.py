@@ -46,7 +46,7 @@ def test_the_sync_unit_brings_the_door_a_person_enrolled_while_it_was_off(guest)
         cp /mnt/deploy/kioskd-sync@.service /etc/systemd/system
         systemctl stop kioskd@front
     """)
-    assert "0 of 1" in guest.run(f"{DESK} enroll ada --card 7 --pin <<<4711", check=False)
+    assert "0 of 1" in guest.run(f"{DESK} enroll ada /home/desk/photos", check=False)
     guest.run("systemctl start kioskd@front kioskd-sync@desk")
     guest.wait_for("journalctl --unit kioskd-sync@desk", "front: in sync")
     assert "ada" in guest.run(PEOPLE)
@@ -109,6 +109,17 @@ def test_a_release_that_does_not_come_up_is_rolled_back_with_its_migration(guest
     assert "+second" in guest.run(f"{DESK} status")
     assert "ada" in guest.run(PEOPLE)
     assert len(guest.run("ls /opt/kioskd/releases").split()) == 1
+
+
+def test_inside_its_sandbox_the_door_grants_a_live_visitor_and_serves_its_screen(guest):
+    guest.run(f"""
+        cp -R /mnt/visit /srv/visit
+        sed -i 's|^# source.*|source = "/srv/visit"|; s|^# .screen.|[screen]|' {SETTINGS}
+        systemctl restart kioskd@front
+    """)
+    guest.wait_for(f"{DESK} log --person ada", "grant")
+    fetch = "import urllib.request as u; print(u.urlopen('http://127.0.0.1:8080').read())"
+    assert "PIN pad" in guest.run(f'python3 -c "{fetch}"')
 
 
 def test_a_revoked_door_is_thrown_off_the_broker(guest):
