@@ -82,7 +82,9 @@ class FaceFinder:
             return self._skin.windows(image, self.min_face_px)
         gate = self._skin.gate(image, self.min_face_px) if self._skin else None
         sizes = face_sizes(pyramid, self.min_face_px)
-        large = pyramid.octaves[0].size * (WINDOW_PX / self.min_face_px) ** 2 >= THREADED_FROM_PX
+        large = (
+            pyramid.height * pyramid.width * (WINDOW_PX / self.min_face_px) ** 2 >= THREADED_FROM_PX
+        )
         levels = self._each(lambda size: self._snow.windows(pyramid, size, gate), sizes, large)
         return np.concatenate([np.zeros((0, 4), np.float32), *levels])
 
@@ -90,6 +92,8 @@ class FaceFinder:
         jobs = _pieces(windows, WINDOWS_PER_JOB)
         checked = self._each(lambda job: cascade.check(self.landmarks, pyramid, job), jobs)
         shapes, scores = (np.concatenate(parts) for parts in zip(*checked, strict=True))
+        if len(scores) < 2:
+            return shapes, scores
         kept = strongest(windows_of(self.landmarks.mean, shapes, scores), SAME_FACE_REACH)
         return shapes[kept], scores[kept]
 

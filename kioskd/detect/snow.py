@@ -3,30 +3,29 @@
 The sum is tested after each split of the positions, so most windows cost only the first few.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from kioskd.arrays import Array, Grey
 from kioskd.imaging.kernel import kernel
-from kioskd.imaging.pyramid import Pyramid
+from kioskd.imaging.pyramid import Pyramid, shrink
 from kioskd.imaging.smqt import CODE_COUNT, smqt_codes
 from kioskd.tables import Tables, save_tables
 
 WINDOW_PX = 24
 WINDOW_CODES = WINDOW_PX - 2
 STRIDE_PX = 2
-SCALE_STEP = 1.2
+SCALE_STEP = 1.25
 PADDING_PX = 6  # A face may reach this far beyond the picture.
 LOOK_UPS_PER_PASS = 4  # Every split's length is a multiple of this.
 BAND_WINDOWS = 4096  # Scanned together: their codes and sums stay in the cache.
 WEIGHT_UNIT = 1024  # The integer that stands for a score of 1.
+OPEN_GATE = np.ones((1, 1), np.uint8)
 
 
-@dataclass(frozen=True)
-class Snow:
+class Snow(NamedTuple):
     positions: Array  # (row, column) of each look-up, the most telling first
     weights: Array  # position × code: the face table minus the non-face table
     split_ends: Array
@@ -46,34 +45,19 @@ class Snow:
         return cls(positions, weights, ends, tables.array("thresholds", "int64", "splits"))
 
     def save(self, path: Path) -> None:
-        save_tables(path, vars(self))
+        save_tables(path, self._asdict())
 
-    def scan(self, codes: Array, allowed: Grey | None = None) -> tuple[Array, Array]:
-        """The windows that pass every split: their first code's flat index, and their sum.
-
-        `allowed` has a cell for each window, and is zero for those to leave out.
-        """
-        if allowed is None:
-            allowed = np.ones(_window_grid(codes), np.uint8)
-        return _scan(codes, allowed, self.positions, self.weights, self.split_ends, self.thresholds)
+    def scan(self, codes: Array) -> tuple[Array, Array]:
+        """The windows that pass every split: their first code's flat index, and their sum."""
+        return _scan(codes, np.ones(_window_grid(codes), np.uint8), *self)
 
     def windows(self, pyramid: Pyramid, face_px: float, gate: Grey | None = None) -> Array:
         """Rows of (centre x, centre y, size, score) for faces of about one size.
 
         `gate` covers the picture at any resolution, and is zero where no face is centred.
         """
-        factor = face_px / WINDOW_PX
-        codes = level_codes(pyramid, face_px)
-        first_centre = (WINDOW_PX / 2 - PADDING_PX) * factor - 0.5
-        if gate is not None:
-            to_gate = np.array([[STRIDE_PX, 0, first_centre], [0, STRIDE_PX, first_centre]])
-            to_gate[:, :2] *= factor
-            to_gate *= gate.shape[1] / pyramid.width
-            flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-            grid = _window_grid(codes)[::-1]
-            gate = cv2.warpAffine(gate, to_gate, grid, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        starts, sums = self.scan(codes, gate)
-        return _place(starts, sums - self.thresholds[-1], codes.shape[1], factor, first_centre)
+        gate = OPEN_GATE if gate is None else gate
+        return _windows(pyramid.pixels, pyramid.layout, face_px / WINDOW_PX, gate, *self)
 
 
 def face_sizes(pyramid: Pyramid, min_face_px: float) -> list[float]:
@@ -87,15 +71,49 @@ def face_sizes(pyramid: Pyramid, min_face_px: float) -> list[float]:
     return sizes
 
 
-def level_codes(pyramid: Pyramid, face_px: float) -> Array:
-    """The codes of the picture, shrunk until a face of this size fills the window."""
-    level = pyramid.shrunk(face_px / WINDOW_PX)
-    return smqt_codes(cv2.copyMakeBorder(level, *[PADDING_PX] * 4, cv2.BORDER_REPLICATE), 1)
+@kernel
+def level_codes(pixels: Array, layout: Array, factor: float) -> Array:
+    return smqt_codes(shrink(pixels, layout, factor, PADDING_PX), 1)
 
 
+@kernel
 def _window_grid(codes: Array) -> tuple[int, int]:
     height, width = codes.shape
     return (height - WINDOW_CODES) // STRIDE_PX + 1, (width - WINDOW_CODES) // STRIDE_PX + 1
+
+
+@kernel
+def _windows(
+    pixels: Array,
+    layout: Array,
+    factor: float,
+    gate: Grey,
+    positions: Array,
+    weights: Array,
+    ends: Array,
+    thresholds: Array,
+) -> Array:
+    codes = level_codes(pixels, layout, factor)
+    first_centre = (WINDOW_PX / 2 - PADDING_PX) * factor - 0.5
+    allowed = np.ones(_window_grid(codes), np.uint8)
+    if gate.size > 1:
+        to_gate = gate.shape[1] / layout[0, 2]
+        places = (
+            (first_centre + STRIDE_PX * factor * np.arange(max(allowed.shape))) * to_gate
+        ).astype(np.int64)
+        rows = np.minimum(places[: allowed.shape[0]], gate.shape[0] - 1)
+        columns = np.minimum(places[: allowed.shape[1]], gate.shape[1] - 1)
+        for row in range(len(rows)):
+            for column in range(len(columns)):
+                allowed[row, column] = gate[rows[row], columns[column]]
+    starts, sums = _scan(codes, allowed, positions, weights, ends, thresholds)
+    windows = np.empty((len(starts), 4), np.float32)
+    for index in range(len(starts)):
+        windows[index, 0] = starts[index] % codes.shape[1] * factor + first_centre
+        windows[index, 1] = starts[index] // codes.shape[1] * factor + first_centre
+        windows[index, 2] = WINDOW_PX * factor
+        windows[index, 3] = (sums[index] - thresholds[-1]) / WEIGHT_UNIT
+    return windows
 
 
 @kernel
@@ -146,14 +164,3 @@ def _add_look_ups(
             + weights[2, codes[at + c]]
             + weights[3, codes[at + d]]
         )
-
-
-@kernel
-def _place(starts: Array, sums: Array, width: int, factor: float, first_centre: float) -> Array:
-    windows = np.empty((len(starts), 4), np.float32)
-    for index in range(len(starts)):
-        windows[index, 0] = starts[index] % width * factor + first_centre
-        windows[index, 1] = starts[index] // width * factor + first_centre
-        windows[index, 2] = WINDOW_PX * factor
-        windows[index, 3] = sums[index] / WEIGHT_UNIT
-    return windows

@@ -12,33 +12,77 @@ LONGEST_STEP_PX = 1.5  # Bilinear sampling with longer steps starts to skip pixe
 
 class Pyramid:
     def __init__(self, image: Image | Grey) -> None:
-        self.height, self.width = height, width = image.shape[:2]
-        layout = [(0, height, width)]
-        while min(height, width) >= 2 * SMALLEST_OCTAVE_PX:
-            start = layout[-1][0] + height * width
-            height, width = height // 2, width // 2
-            layout.append((start, height, width))
+        self.height, self.width = image.shape[:2]
+        area = self.height * self.width
         # One buffer and a table of (start, height, width) is a form that kernels can take.
-        self.layout = np.array(layout)
-        self.pixels = np.empty(layout[-1][0] + height * width, np.uint8)
-        self.octaves = [self.pixels[at : at + h * w].reshape(h, w) for at, h, w in layout]
+        self.pixels = np.empty(area * 4 // 3 + 1, np.uint8)
+        grey = self.pixels[:area].reshape(self.height, self.width)
         if image.ndim == 3:
-            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY, dst=self.octaves[0])
+            cv2.cvtColor(image, cv2.COLOR_BGR2GRAY, dst=grey)
         else:
-            self.octaves[0][:] = image
-        for larger, smaller in zip(self.octaves, self.octaves[1:], strict=False):
-            height, width = smaller.shape
-            even = larger[: 2 * height, : 2 * width]
-            cv2.resize(even, (width, height), dst=smaller, interpolation=cv2.INTER_AREA)
+            grey[:] = image
+        self.layout = _add_octaves(self.pixels, self.height, self.width)
 
     def shrunk(self, factor: float) -> Grey:
         """The picture, `factor` times smaller."""
-        octave = min(max(int(factor).bit_length() - 1, 0), len(self.octaves) - 1)
-        rest = 2**octave / factor
-        return cv2.resize(self.octaves[octave], None, fx=rest, fy=rest)
+        return shrink(self.pixels, self.layout, factor, 0)
 
     def patch(self, centre: complex, step: complex, size_px: int) -> Array:
         return sample_patch(self.pixels, self.layout, centre, step, size_px)
+
+
+@kernel
+def _add_octaves(pixels: Array, height: int, width: int) -> Array:
+    layout = np.empty((32, 3), np.int64)
+    count = start = 0
+    while True:
+        layout[count] = start, height, width
+        count += 1
+        if min(height, width) < 2 * SMALLEST_OCTAVE_PX:
+            return layout[:count]
+        larger = pixels[start : start + height * width].reshape(height, width)
+        start, height, width = start + height * width, height // 2, width // 2
+        for y in range(height):
+            upper, lower, row = larger[2 * y], larger[2 * y + 1], pixels[start + y * width :]
+            for x in range(width):
+                total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+                row[x] = np.uint16(total + 2) >> 2
+
+
+@kernel
+def shrink(pixels: Array, layout: Array, factor: float, padding: int) -> Grey:
+    """The picture, `factor` times smaller, with its border repeated `padding` times."""
+    height, width = round(layout[0, 1] / factor), round(layout[0, 2] / factor)
+    octave = 0
+    while factor >= 2 and octave + 1 < len(layout):
+        octave, factor = octave + 1, factor / 2
+    start, source_height, source_width = layout[octave]
+    lefts, rights = _taps(width, padding, factor, source_width)
+    tops, downs = _taps(height, padding, factor, source_height)
+    level = np.empty((len(tops), len(lefts)), np.uint8)
+    blended = np.zeros(source_width + 1, np.uint16)
+    for y in range(len(tops)):
+        upper = pixels[start + tops[y] * source_width :]
+        lower = upper[source_width if downs[y] else 0 :]
+        down, up, row = np.uint16(downs[y]), np.uint16(256 - downs[y]), level[y]
+        for x in range(source_width):
+            blended[x] = upper[x] * up + lower[x] * down
+        for x in range(len(lefts)):
+            left, right = lefts[x], rights[x]
+            total = blended[left] * (np.uint32(256) - right) + blended[left + np.uint32(1)] * right
+            row[x] = np.uint32(total + np.uint32(1 << 15)) >> np.uint32(16)
+    return level
+
+
+@kernel
+def _taps(length: int, padding: int, factor: float, source_length: int) -> tuple[Array, Array]:
+    """For each place along one side, the source's pixel before it and the next's share of 256."""
+    firsts = np.empty(length + 2 * padding, np.uint32)
+    shares = np.empty_like(firsts)
+    for index in range(len(firsts)):
+        place = min(max((index - padding + 0.5) * factor - 0.5, 0), source_length - 1)
+        firsts[index], shares[index] = divmod(int(place * 256), 256)
+    return firsts, shares
 
 
 @kernel

@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from kioskd.lab.training.examples import Examples, faceless_pictures
-from kioskd.lab.training.landmarks import train_landmarks, with_last_threshold
+from kioskd.lab.training.landmarks import train_landmarks, with_thresholds
 from kioskd.lab.training.photos import TrainingFace, load_scenes, mean_shape
 from kioskd.lab.training.variations import Variations
 from kioskd.lab.training.winnow import train_snow
 
 log = logging.getLogger(__name__)
 
-VARIED_FACES = 170_000
+VARIED_FACES = 220_000
+UNSEEN_FACES = 8000
 
 
 def train_detector(data: Path, faces: list[TrainingFace], models: Path, seed: int) -> None:
@@ -27,5 +28,7 @@ def train_detector(data: Path, faces: list[TrainingFace], models: Path, seed: in
     snow = train_snow(examples, mean, faceless, rng)
     snow.save(models / "snow.npz")
     landmarks = train_landmarks(examples, mean, snow, faceless, rng)
-    unseen = faceless_pictures(load_scenes(data, held_out=True), held_out, rng)
-    with_last_threshold(landmarks, snow, unseen).save(models / "landmarks.npz")
+    scenes = load_scenes(data, held_out=True)
+    examples = Examples.draw(held_out, Variations(mean, scenes, rng), UNSEEN_FACES, rng)
+    unseen = faceless_pictures(scenes, held_out, rng)
+    with_thresholds(landmarks, snow, examples, unseen).save(models / "landmarks.npz")

@@ -36,16 +36,17 @@ class Plan(NamedTuple):
 
 
 PLANS = [
-    Plan(View(8, 4, WHOLE_PATCH), 96, 14, 12_000),
-    Plan(View(12, 4, WHOLE_PATCH), 192, 8, 35_000),
-    Plan(View(16, 3, COARSE_ANCHORS), 160, 6, 50_000),
-    Plan(View(20, 4, FINE_ANCHORS), 160, 6),
-    Plan(View(32, 3, FINE_ANCHORS), 160, 6),
+    Plan(View(8, 4, WHOLE_PATCH), 128, 24, 25_000),
+    Plan(View(12, 4, WHOLE_PATCH), 224, 16, 50_000),
+    Plan(View(16, 3, COARSE_ANCHORS), 192, 12, 70_000),
+    Plan(View(20, 4, FINE_ANCHORS), 192, 10, 90_000),
+    Plan(View(32, 3, FINE_ANCHORS), 160, 10),
 ]
 STARTS_PER_FACE = 2
 UNSEEN_PICTURES = 3000
 FALSE_ALARMS_PER_PICTURE = 0.02
-NON_FACES_PASSING = 0.2  # Each check but the last. Being lenient costs microseconds.
+NON_FACES_PASSING = 0.3  # Each check, in training, so that the next has plenty to learn from.
+FACES_LOST = 0.003  # By each early check, of those that the last would pass.
 
 
 def train_landmarks(
@@ -78,20 +79,41 @@ def add_stage(
     return replace(landmarks, checks=[*landmarks.checks, replace(stage, threshold=threshold)])
 
 
-def with_last_threshold(landmarks: Landmarks, snow: Snow, unseen: Iterator[Pyramid]) -> Landmarks:
-    """Set the score that counts as a face, on pictures that no stage was fitted to."""
+def with_thresholds(
+    landmarks: Landmarks, snow: Snow, faces: Examples, unseen: Iterator[Pyramid]
+) -> Landmarks:
+    """Set the score that passes each check, on faces and pictures that no stage was fitted to."""
     pictures = islice(unseen, UNSEEN_PICTURES)
     scores = np.concatenate([_false_alarms(landmarks, snow, p, 24)[1] for p in pictures])
     threshold = float(np.sort(scores)[-round(FALSE_ALARMS_PER_PICTURE * UNSEEN_PICTURES)])
-    *earlier, last = landmarks.checks
-    return replace(landmarks, checks=[*earlier, replace(last, threshold=threshold)])
+    running = np.array(list(_running_scores(landmarks, snow, faces)))
+    early = np.quantile(running[running[:, -1] >= threshold, :-1], FACES_LOST, axis=0)
+    pairs = zip(landmarks.checks, [*early, threshold], strict=True)
+    return replace(landmarks, checks=[replace(stage, threshold=least) for stage, least in pairs])
+
+
+def _running_scores(landmarks: Landmarks, snow: Snow, faces: Examples) -> Iterator[Array]:
+    """For each face that SNoW proposes, its best window's score after each check."""
+    for pyramid, scale, centre in zip(faces.pyramids, *faces.boxes(landmarks.mean), strict=True):
+        windows = _proposed(snow, pyramid, 0.55 * abs(scale))
+        windows = windows[np.abs(windows[:, 0] + 1j * windows[:, 1] - centre) < 0.3 * abs(scale)]
+        shapes, scores = landmarks.start(windows), [windows[:, 3]]
+        for stage in landmarks.checks:
+            shapes, gains = stage.refine(pyramid, landmarks.mean, shapes)
+            scores.append(scores[-1] + gains)
+        if len(windows):
+            yield np.array(scores[1:])[:, scores[-1].argmax()]
 
 
 def _false_alarms(
     landmarks: Landmarks, snow: Snow, pyramid: Pyramid, min_face_px: float
 ) -> tuple[Array, Array]:
+    return cascade.check(landmarks, pyramid, _proposed(snow, pyramid, min_face_px))
+
+
+def _proposed(snow: Snow, pyramid: Pyramid, min_face_px: float) -> Array:
     windows = [snow.windows(pyramid, size) for size in face_sizes(pyramid, min_face_px)]
-    return cascade.check(landmarks, pyramid, cascade.distinct(np.concatenate(windows)))
+    return cascade.distinct(np.concatenate(windows))
 
 
 def _placed_so_far(landmarks: Landmarks, examples: Examples, rng: Generator) -> Array:

@@ -127,8 +127,11 @@ class Variations:
         size = min(round(CANVAS_PX * face_px / FACE_PX), CANVAS_PX)
         blur_px = 0.35 * CANVAS_PX / size * (rng.uniform(1, 2.5) if self._chance(0.2) else 1)
         small = cv2.resize(cv2.GaussianBlur(canvas, (0, 0), blur_px), (size, size))
+        if self._chance(0.15):  # Many cameras sharpen.
+            small += float(rng.uniform(0.5, 2)) * (small - cv2.blur(small, (3, 3)))
         top, left = rng.integers(3 * CANVAS_PX, size=2)
-        small += self._noise[top : top + size, left : left + size] * float(rng.exponential(1.2))
+        grain = float(rng.exponential(1.2 if self._chance(0.85) else 5))  # A dim camera's gain.
+        small += self._noise[top : top + size, left : left + size] * grain
         grey = np.clip(small, 0, 255).astype(np.uint8)
         if self._chance(0.3):
             _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(40, 90)])

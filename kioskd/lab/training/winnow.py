@@ -82,7 +82,7 @@ def _hard_negatives(
     while kept < count:
         pyramid = next(faceless)
         for face_px in snow.face_sizes(pyramid, rng.uniform(20, 28)):
-            codes = snow.level_codes(pyramid, face_px)
+            codes = snow.level_codes(pyramid.pixels, pyramid.layout, face_px / WINDOW_PX)
             starts, _ = cascade.scan(codes)
             passed += len(starts)
             scanned += codes.size // snow.STRIDE_PX**2
