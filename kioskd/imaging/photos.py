@@ -116,8 +116,10 @@ def _upright_rgb(photo: Pillow.Image, shrink: float, max_pixels: int) -> Pillow.
     photo.draft(None, (int(photo.width / shrink) or 1, int(photo.height / shrink) or 1))
     photo.load()  # A TIFF turns itself as it loads, and a PNG's EXIF may follow its pixels.
     turn = _turn_to_upright(photo)
-    if photo.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it.
-        photo = Pillow.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+    if photo.mode.startswith("I"):  # Pillow would clip 16-bit grey. Cameras fill 10 to 16 bits.
+        levels = np.asarray(photo)
+        spare_bits = max(int(levels.max()).bit_length() - 8, 0)
+        photo = Pillow.fromarray((levels >> spare_bits).astype(np.uint8))
     if photo.has_transparency_data:
         clear = photo if photo.mode == "RGBA" else photo.convert("RGBA")
         photo = Pillow.new("RGB", clear.size, "white")

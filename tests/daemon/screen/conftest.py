@@ -1,32 +1,12 @@
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from kioskd.daemon.screen.server import Screen
 from kioskd.daemon.screen.view import View
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation.visits import photos
+from tests.support.browser import browser, page
 
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    # The second name stands for a site that has pointed its DNS at this machine.
-    hosts = "--host-resolver-rules=MAP other.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=[hosts])
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context(viewport={"width": 800, "height": 480}) as context:
-        page = context.new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        yield page
-    assert not errors
+__all__ = ["browser", "page"]
 
 
 @pytest.fixture

@@ -1,10 +1,7 @@
 """The page, in real Chromium."""
 
 import json
-import threading
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import pytest
@@ -14,6 +11,7 @@ from kioskd.daemon.screen.server import Screen
 from kioskd.daemon.screen.view import View
 from kioskd.errors import KioskdError
 from tests.support.broker import wait_until
+from tests.support.browser import serving
 
 
 @pytest.fixture
@@ -124,11 +122,8 @@ OPENS = """url => new Promise(done => {
 @pytest.fixture
 def other_site(tmp_path):
     """On loopback too, so that it is the screen that refuses it and not the browser."""
-    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    with ThreadingHTTPServer(("127.0.0.1", 0), files) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+    with serving(tmp_path) as url:
+        yield url
 
 
 def test_another_site_can_neither_read_nor_drive_nor_frame_it(page, screen, other_site):
