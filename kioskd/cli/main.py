@@ -1,5 +1,6 @@
 """The `kioskd` command. Each module parses, calls and prints, importing its work only when run."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def kioskd(
 
 
 def main() -> None:
+    # Read as OpenCV loads. Our own errors say it better, and only once.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     try:
         app(prog_name="kioskd")
     except (KioskdError, OSError) as error:
