@@ -26,7 +26,7 @@ from kioskd.mqtt.connection import Connection
 from kioskd.mqtt.signing import sign
 from kioskd.store import audit
 from kioskd.store.state import LOCAL, Store
-from kioskd.store.templates import as_vectors
+from kioskd.store.templates import as_array
 from tests.support import door as rig
 from tests.support.broker import wait_until
 from tests.support.crashes import crash_repeatedly
@@ -40,12 +40,12 @@ def fill(state):
     rig.enrol(state, "ada", rig.ADA)
     rig.enrol(state, "bo", rig.BO)
     faces, rng = rig.faces_of(rig.ADA), np.random.default_rng(0)
-    samples, width = as_vectors(faces.vectors, len(faces.crops)).shape
+    samples, width = as_array(faces.vectors).shape
     with Store(state) as store, store.db.transaction():
         for number in range(PEOPLE - 2):
             vectors = rng.normal(size=width) + 0.5 * rng.normal(size=(samples, width))
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-            invented = faces._replace(vectors=vectors.astype(np.float32).tobytes())
+            invented = faces._replace(vectors=[v.tobytes() for v in vectors.astype(np.float32)])
             store.put(new_person(f"person {number}"), invented, LOCAL)
     return state
 

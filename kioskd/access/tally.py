@@ -37,7 +37,7 @@ class Tally:
         self.looks += 1
         if match.person is None:
             self._refusals[match.reason] += 1
-        elif getattr(match, "margin", 9) < self._standard.margin:
+        elif match.margin < self._standard.margin:
             self._refusals["unknown_face"] += 1
         else:
             self._people[match.person] += 1

@@ -3,7 +3,6 @@
 import faulthandler
 import json
 import logging
-import os
 import signal
 from dataclasses import asdict
 from pathlib import Path
@@ -19,9 +18,6 @@ CONFIG = typer.Option("--config", help="The door's settings file.")
 @app.command()
 def run(config: Annotated[Path, CONFIG]) -> None:
     """Run the door until it is stopped."""
-    # Read when these libraries load. The door reports a failing camera itself, and only once.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
     from kioskd.daemon.settings import load_settings
 
     settings = load_settings(config)

@@ -51,18 +51,19 @@ class Daemon:
 
     def run(self) -> None:
         self.door.note(DoorEvent("started"))
+        self._check(time.monotonic())
         systemd.notify("READY=1")
         log.info("Ready, with %d faces enrolled.", len(self.templates.gallery))
         while self._running:
-            self._turn()
-            self.inbox.wait(CHECK_EVERY_S)
+            self._turn(rung=self.inbox.wait(CHECK_EVERY_S))
         self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))
+        self._poll_remote()
 
     def stop(self) -> None:
         """Safe in a signal handler, as it takes no lock: the loop notices on its next turn."""
         self._running = False
 
-    def _turn(self) -> None:
+    def _turn(self, rung: bool) -> None:
         for job in self.inbox.take():
             with self._surviving_storage():
                 job()
@@ -71,13 +72,16 @@ class Daemon:
                 self._see(frame)
             self.controls.tick(time.monotonic())
         if (now_s := time.monotonic()) - self._checked_s >= CHECK_EVERY_S:
-            self._checked_s = now_s
             self._check(now_s)
+        elif rung or self.pipeline.faces:  # An empty frame leaves nothing to send.
+            self._poll_remote()
+
+    def _poll_remote(self) -> None:
         if self.remote:
-            self.remote.poll()
+            with self._surviving_storage():
+                self.remote.poll()
 
     def _see(self, frame: Frame) -> None:
-        self.templates.refresh()
         if time.monotonic() - frame.taken_s > STALE_FRAME_S:
             return
         sitting = self.controls.sitting
@@ -86,7 +90,7 @@ class Daemon:
         self.reporter.show(frame.image)
 
     def _check(self, now_s: float) -> None:
-        gatekeeper = self.pipeline.gatekeeper
+        self._checked_s, gatekeeper = now_s, self.pipeline.gatekeeper
         faults = {
             "camera": self.camera.fault(now_s),
             "card_reader": self.card_reader.fault if self.card_reader else None,
@@ -106,6 +110,7 @@ class Daemon:
                 self.store.forget_unused(self.forget_after_days)
         self.door.note(*self.health.news(now_s))
         self.reporter.report(camera_ok=not faults["camera"])
+        self._poll_remote()
         # Fed from here, so that a stuck loop or a stuck camera driver gets the process restarted.
         if not self.camera.is_hung(now_s):
             systemd.notify("WATCHDOG=1")
@@ -116,4 +121,4 @@ class Daemon:
         try:
             yield
         except KioskdError as error:
-            self.health.report({"database": str(error)}, time.monotonic())
+            self.health.report({"storage": str(error)}, time.monotonic())

@@ -27,8 +27,11 @@ Divert = Callable[[Image, list[Face], float], None]
 
 
 class Pipeline:
-    def __init__(self, watcher: Watcher, gatekeeper: Gatekeeper) -> None:
+    def __init__(
+        self, watcher: Watcher, gatekeeper: Gatekeeper, refresh_gallery: Callable[[], None]
+    ) -> None:
         self._watcher = watcher
+        self._refresh_gallery = refresh_gallery
         self._logged: set[type] = set()
         self.gatekeeper = gatekeeper
         self.faces: list[Face] = []
@@ -36,9 +39,14 @@ class Pipeline:
 
     def process(self, image: Image, now_s: float, divert: Divert | None = None) -> list[Decision]:
         """An exception in any stage denies. `divert` takes the faces instead of the gatekeeper."""
-        self.faces, self.fault = [], None
+        self.faces = []
         try:
-            self.faces = self._watcher.faces(image, now_s)
+            faces = self._watcher.faces(image, now_s)
+            if faces is None:
+                return []
+            self.faces, self.fault = faces, None
+            if faces:
+                self._refresh_gallery()
             if divert is None:
                 return self.gatekeeper.see(image, self.faces, now_s)
             self.gatekeeper.look_away(now_s)
@@ -65,4 +73,4 @@ def build_pipeline(
     liveness = Liveness(settings.liveness, SystemRandom())
     stages = Stages(templates.matcher, liveness, settings.min_face_px, TRY_S[settings.liveness])
     gatekeeper = Gatekeeper(Doorway(stages), templates.gallery, refusal, backoff, atm)
-    return Pipeline(Watcher(finder), gatekeeper)
+    return Pipeline(Watcher(finder), gatekeeper, templates.refresh)

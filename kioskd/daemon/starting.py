@@ -45,7 +45,7 @@ def telling_why_not(settings: Settings) -> Iterator[None]:
         yield
     except KioskdError as error:
         systemd.notify(f"STATUS={error}")
-        if settings.mqtt:
+        if settings.mqtt and error.code != "already_running":  # that one's status stands
             with suppress(KioskdError):  # the first error is the one to show
                 _publish(
                     settings.mqtt, settings.door, Status(online=False, faults={"start": str(error)})

@@ -15,6 +15,7 @@ from kioskd.daemon.door import FAILURES_NOTE, Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
 from kioskd.daemon.loop import Daemon
+from kioskd.daemon.memory import release_compiler
 from kioskd.daemon.pipeline import build_pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
@@ -43,83 +44,74 @@ class Service(Protocol):
 @contextmanager
 def open_daemon(settings: Settings, source: Source | None = None) -> Iterator[Daemon]:
     """`source` stands in for the camera that the settings name."""
-    access, recognition = settings.access, settings.recognition
     with ExitStack() as stack:
-        stack.enter_context(only_daemon_in(settings.state_folder))
-        # Early, since this relocks a door that a killed process left open.
-        pins = stack.enter_context(open_pins(settings.pins))
-        # The products here are too small to share out, and an idle BLAS pool spins.
-        stack.enter_context(threadpool_limits(1))
         with telling_why_not(settings):
-            store = stack.enter_context(Store(settings.state_folder, create=True))
-            store.db.check()
-            store.db.scrub()
-            still_starting = partial(systemd.notify, STILL_STARTING)
-            templates = Templates(
-                store.people, recognition.matcher, recognition.risk, still_starting
-            )
-            policy = Policy(store, settings)
-            backoff = Backoff(store.db.note(FAILURES_NOTE, {}), time.monotonic())
-            atm = access.mode == "atm"
-            pipeline = build_pipeline(recognition, templates, policy.refusal, backoff, atm)
+            daemon = _wire(settings, source or choose_source(**dict(settings.camera)), stack)
+        yield daemon
 
-        inbox, health = Inbox(), Health()
-        door = Door(store, backoff, pins, settings.shadow)
-        controls = Controls(door, pipeline.gatekeeper, policy, templates.matcher, health, inbox)
-        claims = Claims(store, pipeline.gatekeeper, door, inbox)
-        stack.callback(claims.close)
 
-        camera = Camera(source or choose_source(**dict(settings.camera)), inbox.wake)
-        reader = CardReader(access.card_reader, claims.present_card) if access.card_reader else None
-        remote = screen = None
-        if settings.mqtt:
-            remote = link = Remote(
-                settings.mqtt,
-                settings.door,
-                store,
-                templates,
-                controls,
-                inbox.wake,
-                access.max_offline_h,
-            )
-            policy.is_out_of_contact = lambda: link.out_of_contact
-        if settings.screen:
-            from kioskd.daemon.screen.server import Screen
+def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
+    access, recognition = settings.access, settings.recognition
+    stack.enter_context(only_daemon_in(settings.state_folder))
+    # Early, since this relocks a door that a killed process left open.
+    pins = stack.enter_context(open_pins(settings.pins))
+    # The products here are too small to share out, and an idle BLAS pool spins.
+    stack.enter_context(threadpool_limits(1))
 
-            screen = Screen(settings.screen.port, claims.type_pin)
-        reporter = Reporter(
-            door,
-            pipeline,
-            controls,
-            policy,
-            health,
-            store.people,
-            templates.gallery,
-            remote,
-            screen,
+    store = stack.enter_context(Store(settings.state_folder, create=True))
+    store.db.check()
+    store.db.scrub()
+    still_starting = partial(systemd.notify, STILL_STARTING)
+    templates = Templates(store.people, recognition.matcher, recognition.risk, still_starting)
+    policy = Policy(store, settings)
+    backoff = Backoff(store.db.note(FAILURES_NOTE, {}), time.monotonic())
+    atm = access.mode == "atm"
+    pipeline = build_pipeline(recognition, templates, policy.refusal, backoff, atm)
+    release_compiler()
+
+    inbox, health = Inbox(), Health()
+    door = Door(store, backoff, pins, settings.shadow)
+    controls = Controls(door, pipeline.gatekeeper, policy, templates.matcher, health, inbox)
+    claims = Claims(store, pipeline.gatekeeper, door, inbox)
+    stack.callback(claims.close)
+
+    camera = Camera(source, inbox.wake)
+    reader = CardReader(access.card_reader, claims.present_card) if access.card_reader else None
+    remote = screen = None
+    if mqtt := settings.mqtt:
+        remote = link = Remote(
+            mqtt, settings.door, store, templates, controls, inbox.ring, access.max_offline_h
         )
-        door.listeners.append(reporter.announce)
-        pins.listen(
-            on_exit_button=lambda: inbox.post(door.let_out),
-            on_door=lambda is_open: inbox.post(partial(door.moved, is_open, time.monotonic())),
-        )
-        services: list[Service | None] = [screen, remote, reader, camera]
-        for service in filter(None, services):
-            service.start()
-            stack.callback(service.stop)
-        stack.callback(pins.relock)  # first on the way out: the others can take seconds to stop
-        yield Daemon(
-            inbox=inbox,
-            store=store,
-            templates=templates,
-            camera=camera,
-            card_reader=reader,
-            pipeline=pipeline,
-            door=door,
-            claims=claims,
-            controls=controls,
-            remote=remote,
-            health=health,
-            reporter=reporter,
-            forget_after_days=access.forget_after_days,
-        )
+        policy.is_out_of_contact = lambda: link.out_of_contact
+    if settings.screen:
+        from kioskd.daemon.screen.server import Screen
+
+        screen = Screen(settings.screen.port, claims.type_pin, recognition.min_face_px)
+    reporter = Reporter(
+        door, pipeline, controls, policy, health, store.people, templates.gallery, remote, screen
+    )
+    door.listeners.append(reporter.announce)
+    pins.listen(
+        on_exit_button=lambda: inbox.post(door.let_out),
+        on_door=lambda is_open: inbox.post(partial(door.moved, is_open, time.monotonic())),
+    )
+    services: list[Service | None] = [screen, remote, reader, camera]
+    for service in filter(None, services):
+        service.start()
+        stack.callback(service.stop)
+    stack.callback(pins.relock)  # first on the way out: the others can take seconds to stop
+    return Daemon(
+        inbox=inbox,
+        store=store,
+        templates=templates,
+        camera=camera,
+        card_reader=reader,
+        pipeline=pipeline,
+        door=door,
+        claims=claims,
+        controls=controls,
+        remote=remote,
+        health=health,
+        reporter=reporter,
+        forget_after_days=access.forget_after_days,
+    )

@@ -68,7 +68,7 @@ def test_a_database_damaged_while_running_grants_nothing_and_says_so(door, state
     sql(door, "PRAGMA wal_checkpoint(TRUNCATE)")
     scramble(state / DATABASE_NAME, from_byte=4096)
     sql(door, "PRAGMA shrink_memory")
-    assert "damaged" in told(door, "database")
+    assert "damaged" in told(door, "storage")
     door.come_and_go(ADA)
     assert door.pulses() == 0
     door.press_exit_button()

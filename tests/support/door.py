@@ -154,9 +154,13 @@ class RunningDoor:
         return self.next_decision(lambda: self.come_and_go(number))
 
     def come_and_go(self, number):
-        for frames in (frames_of(number), empty_frames()):
+        for frames, present in ((frames_of(number), True), (empty_frames(), False)):
             self.camera.show(frames)
+            wait_until(lambda present=present: self.on_loop(self._sees_a_face) == present)
             self.wait_for_frames(8)
+
+    def _sees_a_face(self):
+        return bool(self.daemon.pipeline.faces)
 
     def wait_for_frames(self, count):
         """Until the loop has taken that many, however loaded the machine is."""

@@ -29,6 +29,7 @@ class Shown:
     width_px: int = 150
     x: int = 100
     turn: float = 0
+    margin: float = 5
     breaks: str | None = None  # the stage that raises
 
     def face(self):
@@ -92,7 +93,7 @@ class ScriptedVision:
     def identify(self, vector):
         self.shown.pass_through("gallery")
         person = self.shown.taken_for
-        return Match(person, person, 0.9, "match" if person else "unknown_face")
+        return Match(person, person, 0.9, "match" if person else "unknown_face", self.shown.margin)
 
     def verify(self, vector, person):
         match = self.identify(vector)
@@ -113,7 +114,7 @@ class ScriptedDoor:
         doorway = Doorway(Stages(vision, vision, 80, TRY_S))
         backoff = Backoff(dict(failures), self.now_s)
         self.gatekeeper = Gatekeeper(doorway, vision, self.refusals.get, backoff, atm)
-        self.pipeline = Pipeline(vision, self.gatekeeper)
+        self.pipeline = Pipeline(vision, self.gatekeeper, lambda: None)
 
     def see(self, *shown, frames=1):
         decisions = []

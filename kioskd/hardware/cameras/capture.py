@@ -9,11 +9,10 @@ import cv2
 from kioskd.arrays import Image
 from kioskd.hardware.cameras.source import STALL_S, camera_fault
 
-# OpenCV takes these only from the environment. A stalled device would block for 10 s, UDP loses
-# parts of pictures, and FFmpeg's complaints can quote an address with its password.
+# OpenCV takes these only from the environment. A stalled device would block for 10 s, and UDP
+# loses parts of pictures.
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(STALL_S))
 os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 
 class _Capture:

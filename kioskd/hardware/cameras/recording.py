@@ -32,14 +32,26 @@ def _folder_frames(folder: Path, fps: float) -> Iterator[tuple[float, Image]]:
 
 def _video_frames(path: Path, fps: float | None) -> Iterator[tuple[float, Image]]:
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    fps = fps or video.get(cv2.CAP_PROP_FPS) or FOLDER_FPS
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone's upright video; off in OpenCV 4.11
     try:
-        index = 0
+        index, at_s = 0, 0.0
         while (image := video.read()[1]) is not None:
-            yield index / fps, image
+            if fps:
+                at_s = index / fps
+            elif index:
+                at_s = _time_after(at_s, video)
+            yield at_s, image
             index += 1
     finally:
         video.release()
+
+
+def _time_after(previous_s: float, video: cv2.VideoCapture) -> float:
+    """Phones and browsers vary their frame rate, so each frame's own stamp counts if it has one."""
+    stamp_s = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+    if stamp_s > previous_s:
+        return stamp_s
+    return previous_s + 1 / (video.get(cv2.CAP_PROP_FPS) or FOLDER_FPS)
 
 
 class RecordedCamera:
