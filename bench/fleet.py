@@ -5,6 +5,7 @@ The desk, the broker and every door share this one machine. People have five cro
 """
 
 import json
+import shutil
 import sys
 import tempfile
 import time
@@ -14,9 +15,11 @@ from statistics import median
 
 from bench import fleet_rig as rig
 from kioskd.access.events import Decision
+from kioskd.access.people import faces_digest
 from kioskd.daemon.settings import RecognitionSettings
 from kioskd.fleet.desk import Desk
 from kioskd.fleet.roster import Roster
+from kioskd.hardware.pins import PinSettings
 from kioskd.mqtt import commands as mqtt
 from kioskd.store import audit
 from kioskd.store.state import Store
@@ -69,8 +72,7 @@ def doors(site, count=40, people=1000):
         figures["commands_a_door"] = desk.link.commands_sent / count / 3
 
         def revoke(number):
-            desk.roster.revoke(f"person {number}")
-            return desk.deliver(f"person {number}")
+            return desk.revoke(f"person {number}")
 
         figures["revoke_s"] = [seconds(revoke, number) for number in range(5)]
         fleet = partial(rig.kioskd, "fleet")
@@ -92,41 +94,68 @@ def filled_door(site):
 def commands(site, people):
     """Every command of the door's and the desk's, and each MQTT command's round trip."""
     rig.hire(site, people)
-    settings, folder = site.install("lobby"), site.folder
+    pins = PinSettings(factory="mock", relay=17)
+    off = RecognitionSettings(liveness="off")
+    settings = site.install("lobby").model_copy(update={"pins": pins, "recognition": off})
     with Roster(site.fleet) as roster, Store(settings.state_dir, create=True) as store:
-        with store.db.transaction():
-            for number in range(people):
-                person = roster.people.get(f"person {number}")
-                version = roster.people.holding(person.id).version
-                store.people.put(person, version, rig.faces(number))
-    (folder / "album/ada").mkdir(parents=True)
-    for index, photo in enumerate(one.photos_of(one.ADA)):
-        (folder / f"album/ada/{index}.jpg").write_bytes(photo)
-    at_desk = [
-        *(["enroll", "ada", folder / "album/ada"], ["update", "ada", "--suspend"], ["people"]),
-        *(["status"], ["sync"], ["log"], ["export", "ada", folder / "1.zip"], ["revoke", "ada"]),
-        *(["set-group", "staff", "--all-doors"], ["lockdown"], ["backup", folder / "2.zip"]),
-    ]
-    at_door = [
-        *(["enroll", "bo", folder / "album/ada"], ["people"], ["log"]),
-        *(["export", "bo", folder / "3.zip"], ["people", "remove", "bo"]),
-        *(["backup", folder / "4.db"], ["restore", folder / "4.db"]),
-    ]
-    with one.RunningDoor(settings, one.FedCamera(fps=5)), Desk(site.fleet) as desk:
+        rig.copy_people(roster, store)
+    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, Desk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 60)
-        figures = {f"fleet {a[0]}": rig.kioskd("fleet", *a, "--fleet", site.fleet) for a in at_desk}
-        for arguments in at_door:
-            name = " ".join(arguments[:2]) if arguments[0] == "people" else arguments[0]
-            figures[name] = rig.kioskd(*arguments, "--state", settings.state_dir)
-        for command in (
-            mqtt.Enroll(person="cy", version=1, photos=one.photos_of(one.BO)),
-            mqtt.Update(person="cy", version=2, suspended=True),
-            mqtt.Export(person="cy"),
-            mqtt.Remove(person="cy", version=3),
-            *(mqtt.List(), mqtt.Audit(), mqtt.Lockdown(on=False)),
-        ):
+        figures = {}
+        for name, *arguments in desk_commands(site.folder, people):
+            figures[f"fleet {name}"] = rig.kioskd("fleet", name, *arguments, "--fleet", site.fleet)
+        figures["fleet restore"] = rig.kioskd(
+            "fleet", "restore", site.folder / "2.zip", "--fleet", site.folder / "restored"
+        )
+        for name, *arguments in door_commands(site.folder):
+            figures[name] = rig.kioskd(*name.split(), *arguments, "--state", settings.state_dir)
+        for command in mqtt_commands(desk):
+            if command.command == "verify":
+                door.camera.show(one.frames_of(one.STRANGER, seconds=3))
             figures[f"mqtt {command.command}"] = seconds(desk.ask, "lobby", command)
     return figures
+
+
+def desk_commands(folder, people):
+    """The list that is imported names everyone, and changes nobody."""
+    album, staff = folder / "album/ada", folder / "staff.csv"
+    album.mkdir(parents=True)
+    for index, photo in enumerate(one.photos_of(one.ADA)):
+        (album / f"{index}.jpg").write_bytes(photo)
+    staff.write_text("id,name\n" + "".join(f"person {n},Name {n}\n" for n in range(people)))
+    return [
+        *(["enroll", "ada", album], ["update", "ada", "--suspend"], ["people"], ["status"]),
+        *(["sync"], ["log"], ["adopt", "ada", "--from", "lobby"], ["import", staff, album.parent]),
+        *(["export", "ada", folder / "1.zip"], ["revoke", "ada"], ["groups"], ["unlock", "lobby"]),
+        *(["set-group", "staff", "--all-doors"], ["remove-group", "staff"], ["rotate-key"]),
+        *(["lockdown", "--lift"], ["trust-clock"], ["backup", folder / "2.zip"]),
+    ]
+
+
+def door_commands(folder):
+    shutil.copytree(folder / "album/ada", folder / "new/di")
+    return [
+        *(["enroll", "bo", folder / "album/ada"], ["import", folder / "new"]),
+        *(["people"], ["people update", "bo", "--suspend"], ["log"], ["trust-clock"]),
+        *(["export", "bo", folder / "3.zip"], ["people remove", "bo"]),
+        *(["backup", folder / "4.db"], ["restore", folder / "4.db"]),
+    ]
+
+
+def mqtt_commands(desk):
+    crops = rig.faces(0).crops
+    record = mqtt.Record(
+        person=rig.member("new"), version=1, faces=faces_digest(crops), crops=crops
+    )
+    return [
+        mqtt.Enroll(person="cy", version=1, photos=one.photos_of(one.STRANGER)),
+        mqtt.Update(person="cy", version=2, name="Cy"),
+        *(mqtt.Export(person="cy"), mqtt.List(), mqtt.Audit(), mqtt.Sync(put=[record])),
+        *(mqtt.Compare(buckets=dict.fromkeys(range(256), "")), mqtt.CheckIn(), mqtt.Unlock()),
+        *(mqtt.Lockdown(on=False), mqtt.TrustClock(time_s=time.time())),
+        mqtt.SetKeys(trusted=desk.link.keyring.trusted),
+        *(mqtt.Verify(person="cy"), mqtt.Remove(person="cy", version=3)),
+    ]
 
 
 def events(site, count=1_000_000):

@@ -34,6 +34,14 @@ def hire(site, people, with_faces=True):
             roster.put(member(number), faces(number) if with_faces else None)
 
 
+def copy_people(roster, store):
+    """What a sync would leave, in less time."""
+    with store.db.transaction():
+        for person in roster.people:
+            version = roster.people.holding(person.id).version
+            store.people.put(person, version, roster.people.faces(person.id))
+
+
 def kioskd(*arguments):
     """Seconds that the command takes in a process of its own, as a user would run it."""
     began_s = time.perf_counter()

@@ -48,11 +48,8 @@ def print_people(people: Sequence[dict[str, Any]], as_json: bool) -> None:
 
 
 def print_enrolment(person_id: str, enrolment: "Enrolment") -> None:
-    for sentence in enrolment.skipped:
-        warn(f"{person_id}: skipped {sentence}")
-    if enrolment.look_alikes:
-        others = ", ".join(enrolment.look_alikes)
-        warn(f"{person_id} looks like {others}: a duplicate or look-alike. Close calls are denied.")
+    for remark in enrolment.remarks:
+        warn(f"{person_id}: {remark}")
     print(printable(f"Enrolled {person_id} with {len(enrolment.faces.crops)} samples."))
 
 

@@ -18,7 +18,6 @@ app = typer.Typer()
 people_app = typer.Typer()
 app.add_typer(people_app, name="people")
 
-LITTER = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 Photos = Annotated[
     list[Path] | None,
     typer.Argument(metavar="IMAGE...", help="Photos, or folders of them. None for card and PIN."),
@@ -53,14 +52,13 @@ def import_folder(
 ) -> None:
     """Enrol one sub-folder a person, under its name. Reports each refusal and carries on."""
     from kioskd.access.people import new_person
+    from kioskd.imaging.photos import albums_in
     from kioskd.store.database import STORAGE_CODES
     from kioskd.store.spellings import Spellings
     from kioskd.store.state import Store
     from kioskd.store.templates import Templates
 
-    albums = [path for path in sorted(folder.iterdir()) if _is_album(path)]
-    if not albums:
-        raise KioskdError("no_photos", f"{folder} must hold one folder of photos for each person.")
+    albums = albums_in(folder)
     if stated.name or stated.card or stated.pin or stated.duress_pin:
         raise KioskdError("bad_person", "A name, card or PIN is one person's: use `people update`.")
     enrolled = 0
@@ -147,7 +145,3 @@ def _enrol(
     enrolment = enrol(templates, person_id, photos, replace)
     store.put(person, enrolment.faces, LOCAL, version)
     print_enrolment(person_id, enrolment)
-
-
-def _is_album(path: Path) -> bool:
-    return path.is_dir() and not path.name.startswith(".") and path.name not in LITTER

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kioskd.access.enrolment import Sample, sample_photos
+import numpy as np
+
+from kioskd.access.enrolment import Sample, odd_ones_out, sample_photos
 from kioskd.errors import KioskdError
 from kioskd.imaging.photos import photos_in
 from kioskd.store.people import Faces
@@ -18,6 +20,15 @@ class Enrolment:
     faces: Faces
     look_alikes: list[str]
     skipped: Sequence[str] = ()
+
+    @property
+    def remarks(self) -> list[str]:
+        """What whoever enrolled them should be told."""
+        remarks = [f"Skipped {sentence}" for sentence in self.skipped]
+        if self.look_alikes:
+            others = ", ".join(map(repr, self.look_alikes))
+            remarks.append(f"Looks like {others}: a duplicate, or a door may confuse them.")
+        return remarks
 
 
 def enrol(
@@ -43,6 +54,11 @@ def join_samples(
 ) -> Enrolment:
     """A photo given twice counts once, so an import can be run again."""
     kept = [] if replace else templates.samples(person_id)
+    if kept and samples:
+        new, known = (np.array([sample.vector for sample in each]) for each in (samples, kept))
+        if odd_ones_out(templates.matcher, new, known):
+            sentence = f"This is not the face of {person_id!r}. To start afresh, replace theirs."
+            raise KioskdError("different_people", sentence)
     distinct = {sample.crop: sample for sample in (*kept, *samples)}
     faces = as_faces(templates.matcher, list(distinct.values()))
     return Enrolment(faces, templates.look_alikes(person_id, faces), skipped)

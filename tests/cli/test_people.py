@@ -7,11 +7,13 @@ import zipfile
 import pytest
 from typer.testing import CliRunner
 
+from kioskd.access.people import new_person
 from kioskd.cli.main import app
 from kioskd.errors import KioskdError
-from kioskd.store.state import Store
+from kioskd.store.people import Faces
+from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import Templates
-from tests.support.door import ADA, BO, RunningDoor, door_settings, photos_of
+from tests.support.door import ADA, BO, RunningDoor, door_settings, faces_of, photos_of
 
 
 @pytest.fixture
@@ -63,7 +65,7 @@ def test_import_reports_each_refusal_flags_look_alikes_and_can_run_again(kioskd,
     (staff / "ada/.DS_Store").write_bytes(b"junk")
     result = kioskd("import", staff)
     assert "3 of 5 people enrolled" in result.stdout
-    for news in ("Refused broken", "Refused empty", "ada twin looks like ada"):
+    for news in ("Refused broken", "Refused empty", "ada twin: Looks like 'ada'"):
         assert news in result.stderr
     kioskd("people", "remove", "bo")
     assert "Refused bo" in kioskd("import", staff).stderr
@@ -106,6 +108,28 @@ def test_changing_the_matcher_rebuilds_templates_from_the_crops(kioskd, tmp_path
         assert neural.vectors("ada").shape == (2, 128)
         assert store.db.value("SELECT model FROM templates") == neural.matcher.model_id
         assert Templates(store.people).matcher.model_id == neural.matcher.model_id
+        seen = album(tmp_path / "seen", photos_of(ADA)[4:])[0]
+        for matcher in (None, "eigenfaces"):
+            Templates(store.people, matcher)
+            assert lines(kioskd("identify", seen, "--json"))[0]["faces"][0]["person"] == "ada"
+
+
+def test_one_unusable_crop_costs_one_sample_and_a_removal_beats_a_rebuild(tmp_path):
+    crops = [b"junk", *faces_of(ADA).crops]
+    with Store(tmp_path, create=True) as store:
+        for name in ("ada", "bo"):
+            store.put(new_person(name), Faces(crops), LOCAL)
+        store.put(new_person("cy"), Faces(crops[:1]), LOCAL)
+        removals = iter([lambda: None, lambda: store.remove("ada", LOCAL), lambda: None])
+        templates = Templates(store.people, on_rebuilt=lambda: next(removals)())
+        templates.refresh()
+        assert templates.gallery.people == ["bo"]
+        assert store.db.run("SELECT person, samples FROM templates") == [("bo", 5)]
+
+
+def test_real_twins_are_flagged_as_look_alikes(kioskd, shared):
+    result = kioskd("import", shared / "data/test/people/muct-twins")
+    assert "Looks like" in result.stderr
 
 
 def test_commands_that_need_no_vision_load_none():

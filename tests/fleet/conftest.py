@@ -6,6 +6,7 @@ from kioskd.access.people import new_person
 from kioskd.daemon.settings import RecognitionSettings
 from kioskd.fleet.desk import Desk
 from kioskd.fleet.groups import ALL_DOORS
+from kioskd.mqtt.commands import Sync
 from kioskd.store.people import Faces
 from kioskd.store.state import Store
 from tests.support.door import FedCamera, RunningDoor, faces_of, photos_of
@@ -69,3 +70,17 @@ def building(site):  # noqa: F811
             yield building
         finally:
             building.close()
+
+
+@pytest.fixture
+def sent(building, monkeypatch):
+    """Every `sync` command that the desk sends."""
+    commands, ask = [], building.desk.link.ask
+
+    async def noting(door, command, key=None):
+        if isinstance(command, Sync):
+            commands.append(command)
+        return await ask(door, command, key)
+
+    monkeypatch.setattr(building.desk.link, "ask", noting)
+    return commands

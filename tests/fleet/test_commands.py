@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 
+from kioskd.access import enrolment
 from kioskd.errors import KioskdError
 from kioskd.fleet.backup import restore
 from kioskd.fleet.desk import Desk
@@ -60,7 +61,8 @@ def test_a_revocation_is_kept_though_the_broker_is_down(building):
     assert len(building.roster.people) == 0
 
 
-def test_someone_enrolled_at_one_door_can_be_given_the_others(building):
+def test_someone_enrolled_at_one_door_can_be_given_the_others(building, monkeypatch):
+    monkeypatch.setattr(enrolment, "TURN_PATIENCE_S", 0.1)
     run, lobby = building.site.run, building.start("lobby")
     building.start("lab")
     enrol(lobby.settings.state_dir, "local", BO, groups=["door:lab"])

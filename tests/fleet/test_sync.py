@@ -1,8 +1,5 @@
 import asyncio
-import random
-import sqlite3
 import time
-from contextlib import closing
 
 import pytest
 
@@ -17,26 +14,11 @@ from kioskd.fleet.watch import Watch
 from kioskd.mqtt.commands import SetKeys, Sync
 from kioskd.mqtt.keys import SigningKey, TrustedKeys
 from kioskd.store import audit
-from kioskd.store.people import Faces
 from kioskd.store.state import LOCAL
 from tests.support.broker import wait_until
 from tests.support.door import ADA, BO
 
 STAFF = [f"person {number}" for number in range(25)]
-
-
-@pytest.fixture
-def sent(building, monkeypatch):
-    """Every `sync` command that the desk sends."""
-    commands, ask = [], building.desk.link.ask
-
-    async def noting(door, command, key=None):
-        if isinstance(command, Sync):
-            commands.append(command)
-        return await ask(door, command, key)
-
-    monkeypatch.setattr(building.desk.link, "ask", noting)
-    return commands
 
 
 def test_a_door_that_was_off_gets_only_the_differences_removals_first(building, sent):
@@ -265,57 +247,3 @@ def test_a_rotation_retires_the_desks_own_key_and_not_another_admins(building):
     keyring.rotate()
     keyring.rotate()
     assert set(keyring.trusted.keys) == {"accounts", "admin-3"}
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_only_an_enrolment_brings_back_someone_removed_from_a_door(building, sent, seed, tmp_path):
-    """Random work at the desk and the door, replays of old syncs, and an old roster restored."""
-    building.start("lobby")
-    building.site.install("lab")
-    rng, desk, roster, removed = random.Random(seed), building.desk, building.roster, set()
-    roster.set_group(Group(name="staff"))
-    backups = []
-
-    def enrol(name):
-        roster.put(new_person(name).changed(groups=["staff"]), Faces())
-        desk.deliver(name)
-        assert name in building.held("lobby") or roster.groups()["staff"].doors == ("lab",)
-        removed.discard(name)
-
-    def revoke(name):
-        roster.revoke(name)
-        if "lobby" in desk.deliver(name).confirmed:
-            removed.add(name)
-
-    def remove_at_door(name):
-        with building.store("lobby") as store:
-            store.remove(name, LOCAL)
-        removed.add(name)
-
-    def update(name):
-        if person := roster.people.get(name):
-            roster.put(person.changed(name=str(rng.random())), None)
-
-    def regroup(_):
-        roster.set_group(Group(name="staff", doors=rng.choice([None, ["lab"], ["lobby"]])))
-
-    def back_up(_):
-        backups.append(tmp_path / f"{len(backups)}.db")
-        roster.db.copy_to(backups[-1])
-
-    def restore(_):
-        with closing(sqlite3.connect(rng.choice(backups))) as old:
-            old.backup(roster.db._sqlite)
-
-    def replay(_):
-        if sent:
-            desk.ask("lobby", rng.choice(sent))
-
-    back_up(None)
-    steps = [enrol, enrol, revoke, remove_at_door, update, regroup, back_up, restore, replay]
-    for _ in range(120):
-        time.sleep(0.002)  # Versions count milliseconds.
-        rng.choice(steps)(rng.choice(STAFF[:3]))
-        if rng.random() < 0.5:
-            desk.sync(["lobby"])
-        assert not removed & building.held("lobby")

@@ -1,5 +1,6 @@
 import pytest
 
+from kioskd.access import enrolment
 from tests.support.broker import broker  # noqa: F401
 from tests.support.door import RunningDoor, commander_on, door_settings
 from tests.support.site import site  # noqa: F401
@@ -26,3 +27,9 @@ def door(desk, settings):
     with RunningDoor(settings) as running:
         desk.status()
         yield running
+
+
+@pytest.fixture(autouse=True)
+def _quick_sittings(monkeypatch):
+    monkeypatch.setattr(enrolment, "SAMPLE_GAP_S", 0.05)
+    monkeypatch.setattr(enrolment, "TURN_PATIENCE_S", 0.1)

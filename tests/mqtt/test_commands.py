@@ -23,8 +23,9 @@ from kioskd.mqtt.commands import (
 )
 from kioskd.mqtt.schema import json_schema
 from kioskd.mqtt.signing import sign
+from kioskd.store.templates import as_array
 from tests.support.broker import Listener, wait_until
-from tests.support.door import ADA, BO, DOOR, RunningDoor, frames_of, photos_of
+from tests.support.door import ADA, DOOR, RunningDoor, faces_of, frames_of, photos_of
 
 COMMAND = f"kioskd/{DOOR}/command"
 
@@ -87,8 +88,13 @@ def test_a_space_or_wildcard_in_a_name_breaks_nothing(desk, door):
 
 def test_a_duplicate_is_flagged_and_another_face_cannot_join_a_person(desk, door):
     enroll(desk)
-    assert enroll(desk, "ada again")["result"]["look_alikes"] == ["ada"]
-    assert enroll(desk, "ada", BO, version=2)["code"] == "different_people"
+    again = enroll(desk, "ada again")
+    assert again["result"]["look_alikes"] == ["ada"] and "Looks like 'ada'" in again["message"]
+    ada = as_array(faces_of(ADA).vectors)
+    unlike = min(range(2, 9), key=lambda other: (as_array(faces_of(other).vectors) @ ada.T).max())
+    assert enroll(desk, "ada", unlike, version=2)["code"] == "different_people"
+    door.camera.show(frames_of(unlike, seconds=3))
+    assert desk.ask(Enroll(person="ada", version=2, camera=True))["code"] == "different_people"
 
 
 def test_enrolment_at_the_doors_camera(desk, door):

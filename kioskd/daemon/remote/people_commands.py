@@ -85,11 +85,12 @@ class PeopleCommands:
         samples: Sequence[Sample],
         skipped: Sequence[str] = (),
     ) -> Done:
-        enrolment = join_samples(self._templates, command.person, samples, command.replace)
+        enrolment = join_samples(self._templates, command.person, samples, command.replace, skipped)
         self._put(command, by, digests, enrolment.faces)
         count = len(enrolment.faces.crops)
         result = {"samples": count, "skipped": skipped, "look_alikes": enrolment.look_alikes}
-        return Done(f"Enrolled {command.person} with {count} samples.", result)
+        sentences = [f"Enrolled {command.person} with {count} samples.", *enrolment.remarks]
+        return Done(" ".join(sentences), result)
 
     def _put(self, command: Update, by: str, digests: Digests, faces: Faces | None) -> None:
         person = self._store.people.get(command.person) or new_person(command.person)

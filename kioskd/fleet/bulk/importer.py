@@ -69,9 +69,8 @@ class Importer:
             if person == before and not enrolment:
                 return Outcome(row, "unchanged")
             self.roster.put(person, enrolment.faces if enrolment else None)
-        remarks = [f"Looks like {name!r}." for name in enrolment.look_alikes] if enrolment else []
-        skipped = enrolment.skipped if enrolment else ()
-        return Outcome(row, "updated" if before else "enrolled", [*remarks, *skipped])
+        remarks = enrolment.remarks if enrolment else []
+        return Outcome(row, "updated" if before else "enrolled", remarks)
 
     def _faces_for(self, person_id: str, row: Row, templates: Templates) -> Enrolment | None:
         """People who have a face keep it, so tomorrow's list costs no face work."""

@@ -1,0 +1,60 @@
+"""Every release opens what the earlier ones wrote, whatever has happened to the models."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from kioskd.access.credentials import card_digest, pin_digest
+from kioskd.cli.main import app
+from kioskd.fleet.desk import Desk
+from kioskd.fleet.roster import ROSTER_NAME
+from kioskd.store.state import Store
+from tests.support.door import RunningDoor
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{ROSTER_NAME}"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+def kioskd(state, *arguments):
+    arguments = [*map(str, arguments), "--json", "--state", str(state)]
+    result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def named(state, release):
+    photos = [release / f"{name}.jpg" for name in ("ada", "bo", "gone")]
+    return [line["faces"][0]["person"] for line in kioskd(state, "identify", *photos)]
+
+
+@each_release
+def test_its_state_folder_keeps_faces_rules_secrets_and_trail(release, tmp_path):
+    state = shutil.copytree(release / "state", tmp_path / "state")
+    with Store(state) as store:
+        store.db.run("UPDATE templates SET model = 'since replaced'")
+        typed = [pin_digest("9035", salt) for salt in store.holders.pin_salts()]
+        assert store.holders.of_pin(typed) == store.holders.of_card(card_digest("4412347"))
+        assert store.holders.of_pin(typed).name == "Zoë Ada"
+    assert named(state, release) == ["ada", "bo", None]
+    _, bo = kioskd(state, "people")
+    assert bo["group_schedule"] == ["mon-fri 18:00-02:00"]
+    assert bo["valid_until"] == "2037-03-31T23:59:59"
+    assert [e["kind"] for e in kioskd(state, "log", "--person", "gone")] == ["enrolled", "removed"]
+
+
+@each_release
+def test_its_roster_agrees_with_its_door_and_fills_a_blank_one(release, site):
+    old, blank = site.install("lobby"), site.install("lobby", board="spare")
+    shutil.copy(release / ROSTER_NAME, site.fleet)
+    shutil.copytree(release / "state", old.state_dir)
+    with Desk(site.fleet) as desk:
+        assert len(list(desk.roster.log.newest(None, "gone"))) == 2
+        for settings, differences in ((old, 0), (blank, 2)):
+            with RunningDoor(settings):
+                assert desk.wait_online(["lobby"], 30)
+                assert desk.survey()[0]["differences"] == differences
+                assert desk.sync().complete
+            assert desk.wait_online(["lobby"], 30, online=False)
+    assert named(blank.state_dir, release) == ["ada", "bo", None]
