@@ -71,7 +71,9 @@ class Settings(Section):
     mqtt: DoorBrokerSettings | None = None
 
     @model_validator(mode="after")
-    def _has_contact_to_lose(self) -> Self:
+    def _has_what_it_needs(self) -> Self:
+        if self.recognition.liveness == "challenge" and self.screen is None:
+            raise ValueError('recognition.liveness = "challenge" needs a [screen] table to prompt')
         if self.access.max_offline_h and self.mqtt is None:
             raise ValueError("access.max_offline_h needs an [mqtt] table")
         return self

@@ -60,6 +60,26 @@ def test_a_pin_neither_replaces_an_enrolled_face_nor_opens_alone(atm):
     assert reasons(atm.visit(stranger())) == ["unknown_face"]
 
 
+def test_a_pin_typed_without_its_card_does_not_reveal_that_it_was_right(atm):
+    assert enter_pin(atm, "cy") == enter_pin(atm, None)
+    assert atm.gatekeeper.backoff.failures == {DOOR: 2}
+
+
+def test_a_face_shown_just_before_the_claim_expires_still_counts_as_a_failure(atm):
+    name(atm, "ada")
+    atm.wait(CLAIM_S - 2)
+    assert reasons(atm.see(stranger(), frames=3 * FPS)) == ["unknown_face"]
+    assert atm.gatekeeper.backoff.failures == {"ada": 1}
+
+
+def test_a_camera_fault_ends_a_claim_that_needs_a_face_but_not_one_that_needs_a_pin(atm):
+    name(atm, "ada")
+    assert reasons(atm.gatekeeper.cut_short("camera_fault", atm.now_s)) == ["camera_fault"]
+    name(atm, "cy")
+    assert atm.gatekeeper.cut_short("camera_fault", atm.now_s) == []
+    assert atm.gatekeeper.stop(atm.now_s) == [Decision("stopping", "cy", "card+pin")]
+
+
 def test_another_persons_pin_does_not_confirm_a_card(atm):
     name(atm, "cy")
     assert reasons(enter_pin(atm, "ada")) == ["wrong_pin"]

@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from kioskd.access.events import Decision
+from kioskd.access.turned_away import REMEMBERED_S
 from tests.support.script import (
     FPS,
     TRY_S,
@@ -83,6 +84,42 @@ def test_a_lingering_stranger_does_not_win_by_number_of_frames(door):
     for _ in range(10_000):
         decisions += door.see(stranger(taken_for="ada" if rng.random() < 0.2 else None))
     assert reasons(decisions) == ["unknown_face"]
+
+
+@pytest.mark.parametrize("away_s", [0, 2, 50])
+def test_a_denied_face_that_stays_or_comes_back_is_held_to_a_tenth_of_the_risk(door, away_s):
+    door.see(stranger(), frames=A_TRY)
+    door.wait(away_s)
+    assert "match" not in reasons(door.see(stranger(taken_for="ada", margin=2), frames=200))
+
+
+def test_one_faces_denial_raises_the_bar_for_nobody_else_and_not_for_long(door):
+    door.visit(ada(taken_for=None))
+    assert reasons(door.visit(Shown("bo", "bo", blinks=True, margin=0))) == ["match"]
+    door.wait(REMEMBERED_S)
+    assert reasons(door.visit(ada(margin=0))) == ["match"]
+
+
+def test_someone_who_was_only_too_still_need_not_match_any_better(door):
+    assert reasons(door.see(photo_of_ada(margin=0), frames=A_TRY)) == ["no_sign_of_life"]
+    assert reasons(door.see(ada(margin=0))) == ["match"]
+
+
+def test_a_photo_waved_for_long_enough_does_not_win_by_a_chance_sign_of_life(door):
+    door.see(photo_of_ada(), frames=3 * A_TRY)
+    assert door.see(ada(), frames=100) == []
+
+
+def test_a_head_does_not_inherit_the_matches_of_the_photo_that_it_replaces(door):
+    door.see(photo_of_ada(), frames=20)
+    decisions = door.see(stranger(taken_for="ada")) + door.visit(stranger())
+    assert [decision.granted for decision in decisions] == [False, False]
+
+
+def test_a_nearer_face_missed_in_some_frames_still_stands_before_those_behind(door):
+    behind = ada(x=300, width_px=100)
+    for _ in range(10):
+        assert door.see(stranger(), behind) + door.see(behind, frames=2) == []
 
 
 def test_a_lucky_pose_found_after_the_last_try_opens_nothing(door):

@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from kioskd.access import enrolment
 from kioskd.daemon import claims
 from kioskd.mqtt.commands import Enroll, Verify
 from tests.support.broker import wait_until
@@ -86,12 +87,22 @@ def test_the_loop_runs_on_while_a_pin_is_hashed(atm, monkeypatch):
     hashed.set()
 
 
-def test_someone_enrolled_at_the_doors_camera_is_then_let_in(tmp_path, desk_and_mqtt):
+def test_a_host_that_is_waiting_when_the_daemon_stops_is_told_no(atm):
+    asked = atm.desk.send(Verify(person="ada"))
+    claimed(atm)
+    atm.daemon.stop()
+    assert wait_until(lambda: atm.desk.reply_to(asked))["result"]["reason"] == "stopping"
+
+
+def test_someone_enrolled_at_the_doors_camera_is_then_let_in(tmp_path, desk_and_mqtt, monkeypatch):
+    monkeypatch.setattr(enrolment, "SAMPLE_GAP_S", 0.02)
+    monkeypatch.setattr(enrolment, "TURN_PATIENCE_S", 0.1)
     desk, mqtt = desk_and_mqtt
     with RunningDoor(door_settings(tmp_path / "new", mqtt=mqtt)) as door:
         desk.status()
-        asked = desk.send(Enroll(person="bo", version=1, camera=True))
-        wait_until(lambda: door.daemon.controls.sitting)
-        door.camera.show(frames_of(BO, 3))
-        assert wait_until(lambda: desk.reply_to(asked))["code"] == "ok"
-        assert wait_until(lambda: door.events("access"))[0]["person"] == "bo"
+        door.camera.show(frames_of(BO, 2))
+        wait_until(lambda: door.daemon.pipeline.faces)
+        assert desk.ask(Enroll(person="bo", version=1, camera=True))["code"] == "ok"
+        enrolled = door.events("enrolled")[0]["seq"]
+        since = wait_until(lambda: [e for e in door.events("access") if e["seq"] > enrolled])
+        assert (since[0]["decision"], since[0]["person"]) == ("grant", "bo")

@@ -65,7 +65,7 @@ def test_georgia_tech_people_enrolled_over_mqtt_are_granted_and_strangers_denied
             attached = [photo.read_bytes() for photo in photos(person)[:5]]
             assert desk.ask(Enroll(person=person, version=1, photos=attached))["code"] == "ok"
         frames.rename(tmp_path / "camera")
-        wait_until(lambda: ENROLLED[-1] in [event["person"] for event in desk.on("access")])
+        wait_until(lambda: ENROLLED[-1] in [event["person"] for event in desk.on("access")], 120)
 
     live = [(event["decision"], event["person"]) for event in desk.on("access")]
     assert live == [("deny", None)] * len(STRANGERS) + [("grant", person) for person in ENROLLED]

@@ -61,6 +61,7 @@ def test_a_read_only_disk_grants_nothing_but_lets_people_out_and_recovers(door, 
     sql(door, "PRAGMA query_only = OFF")
     door.desk.status(lambda status: not status["faults"])
     assert len(door.events("exit_button")) == 1
+    assert [event["reason"] for event in door.events("access")] == ["storage_failed"]
     assert door.visit(ADA)["decision"] == "grant"
 
 

@@ -9,6 +9,7 @@ from typing import ClassVar
 import cv2
 import numpy as np
 import pytest
+from PIL import Image as Pillow
 
 from kioskd.errors import KioskdError
 from kioskd.hardware.cameras import camera as camera_module
@@ -204,6 +205,13 @@ def test_a_video_keeps_its_own_time_unless_told_otherwise(tmp_path):
     video.release()
     assert [at_s for at_s, _ in recorded_frames(path)] == [0, 0.05, 0.1]
     assert [at_s for at_s, _ in recorded_frames(path, fps=2)] == [0, 0.5, 1]
+
+
+def test_a_video_whose_rate_varies_keeps_each_frames_own_time(tmp_path):
+    first, *rest = (Pillow.fromarray(grey(level)) for level in (50, 100, 150, 200))
+    first.save(tmp_path / "v.gif", save_all=True, append_images=rest, duration=[50, 400, 50, 50])
+    times_s = [at_s for at_s, _ in recorded_frames(tmp_path / "v.gif")]
+    assert times_s == pytest.approx([0, 0.05, 0.45, 0.5])
 
 
 def test_a_folder_plays_once_in_natural_order(tmp_path):

@@ -19,4 +19,4 @@ def choose_source(source: str, width_px: int, height_px: int, fps: float) -> Sou
     path = Path(f"/dev/video{source}" if source.isdecimal() else source)
     if path.is_relative_to("/dev") and not (path.is_file() or path.is_dir()):
         return Unfrozen(UsbCamera(path, width_px, height_px, fps))
-    return RecordedCamera(path, fps if path.is_dir() else None)
+    return RecordedCamera(path, fps)

@@ -57,16 +57,17 @@ def _time_after(previous_s: float, video: cv2.VideoCapture) -> float:
 class RecordedCamera:
     """Plays a recording once, at its own speed. A loop would grant the same visit for ever."""
 
-    def __init__(self, path: Path, fps: float | None = None) -> None:
+    def __init__(self, path: Path, folder_fps: float) -> None:
         self._path = path
-        self._fps = fps
+        self._folder_fps = folder_fps
         self._frames: Iterator[tuple[float, Image]] = iter(())
         self._began_s = 0.0
         self._played = False
 
     def open(self) -> None:
         if not self._played:
-            self._frames = recorded_frames(self._path, self._fps)
+            fps = self._folder_fps if self._path.is_dir() else None
+            self._frames = recorded_frames(self._path, fps)
             self._began_s = time.monotonic()
 
     def read(self) -> Image | None:
