@@ -9,11 +9,9 @@ from kioskd import __version__
 from kioskd.mqtt.topics import topic
 
 # An empty result is ignored, so a grant that was held up on its way is never shown as a new one.
-ACCESS_TEMPLATE = (
-    "{% if value_json.expires > now().timestamp() %}"
-    "{{ dict(value_json, event_type=value_json.decision) | to_json }}"
-    "{% endif %}"
-)
+IF_FRESH = "{% if value_json.expires > now().timestamp() %}{{ VALUE }}{% endif %}"
+AS_EVENT = IF_FRESH.replace("VALUE", "dict(value_json, event_type=value_json.decision) | to_json")
+AS_DECISION = IF_FRESH.replace("VALUE", "value_json.decision")
 
 
 def discovery_topic(door: str) -> str:
@@ -39,13 +37,13 @@ def discovery(door: str) -> dict[str, Any]:
             "value_template": f"{{{{ None if {value} is none else 'ON' if {value} else 'OFF' }}}}",
         }
 
-    components = {
+    entities = {
         "access": {
             "platform": "event",
             "name": "Access",
             "event_types": ["grant", "deny"],
             "state_topic": topic(door, "access"),
-            "value_template": ACCESS_TEMPLATE,
+            "value_template": AS_EVENT,
         },
         "online": flag("Online", "online", "connectivity"),
         "door": flag("Door", "door_open", "door") | while_online,
@@ -57,11 +55,22 @@ def discovery(door: str) -> dict[str, Any]:
             "json_attributes_template": "{{ value_json.get('faults', {}) | to_json }}",
         },
     }
+    # An entity's last state comes back after a restart. A trigger has no state to come back.
+    triggers = {
+        decision: {
+            "platform": "device_automation",
+            "automation_type": "trigger",
+            "type": decision,
+            "subtype": "access",
+            "topic": topic(door, "access"),
+            "value_template": AS_DECISION,
+            "payload": decision,
+        }
+        for decision in ("grant", "deny")
+    }
+    named = {key: each | {"unique_id": f"kioskd.{door}.{key}"} for key, each in entities.items()}
     return {
         "device": {"identifiers": f"kioskd.{door}", "name": door, "sw_version": __version__},
         "origin": {"name": "kioskd", "sw_version": __version__},
-        "components": {
-            key: entity | {"unique_id": f"kioskd.{door}.{key}"}
-            for key, entity in components.items()
-        },
+        "components": named | triggers,
     }

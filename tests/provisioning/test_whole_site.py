@@ -72,6 +72,9 @@ def test_home_assistant_finds_the_door_but_no_old_grant_and_no_way_to_unlock(sit
     event = json.loads(state("access", grant | {"expires": time.time() + 60}))
     assert (event["event_type"], event["person"]) == ("grant", "ada")
     assert state("access", grant | {"expires": time.time() - 1}) == ""
+    trigger = found["components"]["grant"]["payload"]
+    assert state("grant", grant | {"expires": time.time() + 60}) == trigger
+    assert state("grant", grant | {"expires": time.time() - 1}) != trigger
     assert (state("online", status), state("online", {"online": False})) == ("ON", "OFF")
     assert state("lock", status | {"unlocked": True}) == "ON"
     assert state("door", status | {"door_open": None}) == "None"
