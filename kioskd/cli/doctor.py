@@ -1,6 +1,5 @@
 """Checking a door's hardware, network and speed."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +26,6 @@ def doctor(
 
         raise typer.Exit(check_as_service(door))
 
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # The findings say it better.
     from kioskd.daemon.doctor.checkup import check_up
     from kioskd.daemon.settings import Settings, load_settings
     from kioskd.lab.simulation.visits import visit

@@ -21,6 +21,7 @@ def show(name):
 
 def test_the_installers_take_a_bare_system_to_a_ready_door(guest):
     guest.run("modprobe vivid n_devs=1 node_types=0x1 num_inputs=1 input_types=0")
+    guest.run("v4l2-ctl --set-ctrl horizontal_movement=6")  # or the door would call it frozen
     guest.run("/mnt/deploy/install-broker.sh /mnt/fleet/broker")
     assert "Running: kioskd@front" in guest.run(INSTALL.format("first"))
     guest.wait_for(show("StatusText"), "Working.")
