@@ -150,6 +150,6 @@ def _status_row(door: dict[str, Any]) -> list[str]:
         {None: "?", 0: "yes"}.get(differences, f"no ({differences})"),
         {True: "ok", False: "fault", None: "?"}[door["camera_ok"]],
         f"{clock} ({ahead_s:+.0f} s)" if ahead_s and abs(ahead_s) > 5 else clock,
-        (door["last_event"] or "?")[:19],
+        f"{door['last_event'][:19]}Z" if door["last_event"] else "?",
         "; ".join(filter(None, [door["problem"], *flags, *door["faults"].values()])),
     ]

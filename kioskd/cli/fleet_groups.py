@@ -14,13 +14,14 @@ app = typer.Typer()
 
 @app.command()
 def groups(fleet: FleetFolder = DEFAULT_FLEET) -> None:
-    """List the groups. `all-doors` and `door:NAME` are built in."""
+    """List the groups. There is also `door:NAME` for each door."""
+    from kioskd.fleet.groups import built_in
     from kioskd.fleet.roster import Roster
 
     with Roster(fleet) as roster:
         rows = [
             [name, ", ".join(group.doors or ["all"]), "; ".join(group.schedule) or "any time"]
-            for name, group in roster.groups().items()
+            for name, group in (built_in([]) | roster.groups()).items()
         ]
     print_table(["GROUP", "DOORS", "HOURS"], rows)
 

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -63,23 +64,24 @@ class EventPrinter:
             self._csv.writerow(EVENT_COLUMNS)
 
     def print(self, events: Iterable[dict[str, Any]]) -> None:
-        for event in events:
-            if self._as_json:
-                print(json.dumps(event))
-            elif self._csv:
-                self._csv.writerow([_cell(key, event.get(key)) for key in EVENT_COLUMNS])
-            else:
-                print(printable(_line(event)))
+        if self._csv:
+            self._csv.writerows(map(_row, events))
+        else:
+            lines = map(json.dumps if self._as_json else _line, events)
+            sys.stdout.writelines(f"{line}\n" for line in lines)
         sys.stdout.flush()
 
 
-def _cell(key: str, value: object) -> object:
+def _row(event: dict[str, Any]) -> list[object]:
+    time, *rest = map(event.get, EVENT_COLUMNS)
+    cells = [_as_text(cell) if isinstance(cell, str) else cell for cell in rest]
+    return [time if str(time)[:4].isdigit() else _as_text(time), *cells]
+
+
+@lru_cache(4096)
+def _as_text(cell: str) -> str:
     """A spreadsheet would run `=…` as a formula, and read the id 007 as the number 7."""
-    if value is None or isinstance(value, int):
-        return value
-    text = str(value)
-    is_time = key == "time" and text[:4].isdigit()
-    return f"'{text}" if _NOT_TEXT.match(text) and not is_time else text
+    return f"'{cell}" if _NOT_TEXT.match(cell) else cell
 
 
 def _line(event: dict[str, Any]) -> str:
@@ -87,7 +89,7 @@ def _line(event: dict[str, Any]) -> str:
     notes = [event.get(key) for key in ("person", "reason", "detail")]
     notes += [event.get("by") and f"by {event['by']}", event.get("shadow") and "(shadow)"]
     columns = [event["time"], event.get("door"), f"#{event.get('seq', '')}", f"{what!s:8}", *notes]
-    return "  ".join(str(column) for column in columns if column)
+    return printable("  ".join(str(column) for column in columns if column)).rstrip()
 
 
 def _rules(person: dict[str, Any]) -> str:

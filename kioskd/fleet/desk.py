@@ -19,6 +19,7 @@ from kioskd.mqtt.messages import Listed, Reply, Status
 from kioskd.store.retention import unused_people
 
 NEWS_POLL_S = 0.25
+MAX_PAGES = 4000  # A million people.
 OLD_KEYS = "its keys are not the desk's; run `fleet sync`"
 
 
@@ -63,9 +64,10 @@ class Desk:
         return self.deliver(person_id)
 
     def lock_down(self, on: bool, doors: Sequence[str] = ()) -> Proof[Reply]:
-        self.roster.owe_lockdown(self._chosen(doors), on)
+        if not on:
+            self.roster.owe_lockdown(self._chosen(doors), False)
         proof = self.tell(Lockdown(on=on), doors)
-        self.roster.owe_lockdown(list(proof.confirmed), False)
+        self.roster.owe_lockdown(list(proof.failed), on)
         return proof
 
     def sync(self, doors: Sequence[str] = (), prune: bool = False) -> Proof[None]:
@@ -91,9 +93,9 @@ class Desk:
 
     def people_at(self, door: str) -> list[dict[str, Any]]:
         pages = [self.fetch(door, List(), Listed)]
-        while (after := pages[-1].next) and (len(pages) == 1 or after != pages[-2].next):
+        while (after := pages[-1].next) and len(pages) < MAX_PAGES:
             pages.append(self.fetch(door, List(after=after), Listed))
-        return [person for page in pages for person in page.people]
+        return [person.model_dump(mode="json") for page in pages for person in page.people]
 
     def collect_news(self) -> None:
         """Wait a moment, then collect from the doors whose status tells of a new event."""
@@ -111,6 +113,7 @@ class Desk:
         return self.run(at_each(self._chosen(doors), partial(self.link.ask, command=command)))
 
     def ask(self, door: str, command: Command) -> Reply:
+        self.roster.require_doors([door])
         return self.run(self.link.ask(door, command))
 
     def fetch(self, door: str, command: Command, result: type[Result]) -> Result:

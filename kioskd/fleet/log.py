@@ -9,6 +9,7 @@ from kioskd.store.database import Database
 from kioskd.store.retention import mark_used
 
 KEPT_EVENTS_A_DOOR = 1_000_000
+MAX_EVENT_CHARS = 8000
 
 
 class Position(NamedTuple):
@@ -82,6 +83,9 @@ class Log:
     def _insert(self, door: str, number: int, event: Event) -> int:
         sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id"
         text = json.dumps(event | {"door": door})
+        if len(text) > MAX_EVENT_CHARS:  # No door may fill the desk's disk.
+            essentials = {key: event[key] for key in ("trail", "seq", "time")}
+            text = json.dumps(essentials | {"door": door, "kind": "oversized"})
         return self._db.value(sql, door, number, event["time"], event.get("person"), text)
 
 

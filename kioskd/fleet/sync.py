@@ -38,15 +38,8 @@ class Syncer:
     async def sync(self, door: str, shares: Shares, prune: bool = False) -> None:
         """Returns only if the door has confirmed it all."""
         problems = await hand_over(self._roster, self._link, door)
-        plan, _, needs_check_in = await self.compare(door, shares, prune)
-        not_removed = await self._remove(door, shares, plan)
-        not_put = await self._put(door, shares, plan)
-        if needs_check_in and not (shares.only or not_removed):
-            await self._link.ask(door, CheckIn())
-        problems += [f"{who}: {why}" for who, why in (not_removed | not_put).items()]
-        problems += [
-            f"{who} {why}" for who, why in plan.conflicts.items() if shares.is_current(who)
-        ]
+        if not (shares.only and await self._revoked_outright(door, shares.only)):
+            problems += await self._reconcile(door, shares, prune)
         if problems:
             more = [f"{len(problems) - NAMED_PROBLEMS} more"] if problems[NAMED_PROBLEMS:] else []
             raise KioskdError("not_in_sync", "; ".join(problems[:NAMED_PROBLEMS] + more))
@@ -58,10 +51,12 @@ class Syncer:
 
     async def compare(self, door: str, shares: Shares, prune: bool = False) -> Findings:
         if shares.only:
-            return Findings(await self._plan_for_one(door, shares, shares.only), 0, False)
+            held = {shares.only: await self.holding(door, shares.only)}
+            plan = make_plan(shares.wanted(door, [bucket_of(shares.only)]), held)
+            return Findings(plan, 0, False)
         asked = {bucket: f"{digest:x}" for bucket, digest in enumerate(shares.buckets(door))}
         differing: set[int] = set()
-        held: dict[str, Holding] = {}
+        held = {}
         while asked:
             found = await self._link.fetch(door, Compare(buckets=asked), Comparison)
             differing |= asked.keys() & found.differing
@@ -73,14 +68,26 @@ class Syncer:
         plan = make_plan(shares.wanted(door, differing), held, prune)
         return Findings(plan, found.time_s - time.time(), found.needs_check_in)
 
-    async def _plan_for_one(self, door: str, shares: Shares, person_id: str) -> Plan:
+    async def _revoked_outright(self, door: str, person_id: str) -> bool:
+        """In one round trip, unless the door has a later version.
+
+        Even a door that never held them gets the tombstone: another sync may be sending them.
+        """
         known = self._roster.people.holding(person_id)
-        have = await self.holding(door, person_id)
-        plan = make_plan(shares.wanted(door, [bucket_of(person_id)]), {person_id: have})
-        if not known.present and have.version < known.version:
-            # A tombstone even where they never were: another sync may be sending them right now.
-            plan.removals[person_id] = known.version
-        return plan
+        if known.present or not known.version:
+            return False
+        command = Sync(remove={person_id: known.version})
+        return not (await self._link.fetch(door, command, Applied)).refused
+
+    async def _reconcile(self, door: str, shares: Shares, prune: bool) -> list[str]:
+        plan, _, needs_check_in = await self.compare(door, shares, prune)
+        not_removed = await self._remove(door, shares, plan)
+        not_put = await self._put(door, shares, plan)
+        if needs_check_in and not not_removed:
+            await self._link.ask(door, CheckIn())
+        refusals = [f"{who}: {why}" for who, why in (not_removed | not_put).items()]
+        conflicts = filter(shares.is_current, plan.conflicts)
+        return refusals + [f"{who} {plan.conflicts[who]}" for who in conflicts]
 
     async def _remove(self, door: str, shares: Shares, plan: Plan) -> dict[str, str]:
         refused: dict[str, str] = {}

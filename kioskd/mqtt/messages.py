@@ -5,7 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from kioskd.access.events import EventKind, Method
-from kioskd.access.people import Name, Person
+from kioskd.access.people import Details, Name, Person
+from kioskd.access.schedule import Schedule
 from kioskd.mqtt.commands import EVENTS_PAGE, Crops
 from kioskd.store.audit import ChangeKind
 from kioskd.store.people import Holding
@@ -93,10 +94,23 @@ class Comparison(Message):
     needs_check_in: bool
 
 
+class Summary(Details):
+    """A person, with whether they have a card and a PIN, but not which."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+    id: Name
+    version: int
+    samples: int
+    card: bool
+    pin: bool
+    group_schedule: Schedule
+
+
 class Listed(Message):
     """The result of `list`."""
 
-    people: list[dict[str, Any]]
+    people: list[Summary]
     next: str | None = Field(description="Give it as `after` for the next page")
 
 

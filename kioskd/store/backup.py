@@ -1,5 +1,6 @@
 """A door's backup, and a restore that never brings back someone removed since."""
 
+import os
 import secrets
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -32,6 +33,8 @@ def restore(backup: Path, folder: Path, alone: AbstractContextManager[None]) -> 
                 sentence += f" The damaged database is {folder}/damaged-{DATABASE_NAME}; delete it."
             for leftover in folder.glob(f"{DATABASE_NAME}-*"):
                 leftover.unlink()
+            with suppress(PermissionError):  # Run by root, for a door that is not.
+                os.chown(copy, folder.stat().st_uid, folder.stat().st_gid)
             copy.replace(folder / DATABASE_NAME)
     return f"{sentence} Check that nobody removed since the backup is among them."
 

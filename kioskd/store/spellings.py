@@ -10,7 +10,8 @@ from kioskd.store.people import People
 
 
 def loosely(person_id: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", person_id).casefold().split()).lstrip("0")
+    words = unicodedata.normalize("NFKC", person_id).casefold().split()
+    return " ".join(words).removesuffix(".0").lstrip("0")
 
 
 class Spellings:

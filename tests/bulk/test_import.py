@@ -35,7 +35,7 @@ def people(site):
 
 STAFF = """\
 id,name,card,pin,groups,photo
-ada,Ada,0042,,all-doors,
+ada,Ada,0042.0,,all-doors,
 bo,[bold]Bo,,,,
 cy,Declined a photo,43,4711,all-doors,
 twin,,,,,C:\\Photos\\twin.jpg

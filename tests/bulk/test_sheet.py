@@ -21,6 +21,7 @@ def read(tmp_path):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace(", ", ",\n"),
         "sep=;\nEmployee No.;Full Name;End date\n007;Ruiz, Zoë;31.03.2027\n",
         "Staff list\n\nID\tName\tValid until\t\n\t\t\t\n 007 \tRuiz, Zoë\t3/31/27\t\n",
         'Desk,id,Forename,Surname,expires\n4,007,"Ruiz,",Zoë,31-Mar-2027\n',

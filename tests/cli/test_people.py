@@ -13,6 +13,7 @@ from kioskd.errors import KioskdError
 from kioskd.store.people import Faces
 from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import Templates
+from tests.door.conftest import hurried  # noqa: F401
 from tests.support.door import ADA, BO, RunningDoor, door_settings, faces_of, photos_of
 
 

@@ -9,6 +9,7 @@ from kioskd.fleet.groups import ALL_DOORS
 from kioskd.mqtt.commands import Sync
 from kioskd.store.people import Faces
 from kioskd.store.state import Store
+from tests.door.conftest import hurried  # noqa: F401
 from tests.support.door import FedCamera, RunningDoor, faces_of, photos_of
 from tests.support.site import site  # noqa: F401
 

@@ -1,6 +1,7 @@
 import pytest
 
 from kioskd.access import enrolment
+from tests.door.conftest import hurried  # noqa: F401
 from tests.support.broker import broker  # noqa: F401
 from tests.support.door import RunningDoor, commander_on, door_settings
 from tests.support.site import site  # noqa: F401

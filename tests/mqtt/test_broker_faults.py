@@ -8,10 +8,11 @@ from kioskd.access.events import DoorEvent
 from kioskd.daemon.remote import link, outbox
 from kioskd.fleet.provisioning import certificates
 from kioskd.lab.broker import Broker
-from kioskd.mqtt.commands import List
+from kioskd.mqtt import connection
+from kioskd.mqtt.commands import Enroll, List
 from kioskd.store.state import Store
 from tests.support.broker import Listener, wait_until
-from tests.support.door import ADA, DOOR, RunningDoor, door_settings, enrol
+from tests.support.door import ADA, DOOR, RunningDoor, door_settings, enrol, photos_of
 
 
 def numbers(listener):
@@ -116,3 +117,41 @@ def test_a_broker_that_cannot_be_verified_is_refused_with_the_cause(
     site.restart_broker()
     with RunningDoor(settings) as door:
         assert cause in door.wait_for_fault("broker")
+
+
+def test_a_broker_that_stays_frozen_is_reported_and_then_rejoined(
+    desk, settings, broker, monkeypatch
+):
+    monkeypatch.setattr(connection, "KEEPALIVE_S", 1)
+    with RunningDoor(settings) as door:
+        desk.status()
+        broker.process.send_signal(signal.SIGSTOP)
+        assert "broker" in door.wait_for_fault("broker")
+        broker.process.send_signal(signal.SIGCONT)
+        door.wait_until_clear("broker")
+        desk.status(lambda status: status["online"] and not status["faults"])
+        assert desk.ask(List())["code"] == "ok"
+
+
+def test_a_door_whose_own_certificate_has_expired_is_told_where_to_look(site, monkeypatch):
+    monkeypatch.setattr(certificates, "LIFETIME", timedelta(days=-1))
+    with RunningDoor(site.install(DOOR)) as door:
+        assert "certificate" in door.wait_for_fault("broker")
+
+
+@pytest.mark.parametrize(
+    ("pragma", "broken", "mended"), [("query_only", 1, 0), ("max_page_count", 1, 99999)]
+)
+def test_a_command_that_the_disk_cannot_take_is_refused_whole_and_works_later(
+    desk, door, pragma, broken, mended
+):
+    def set_disk(value):
+        door.on_loop(lambda: door.daemon.store.db.run(f"PRAGMA {pragma} = {value}"))
+
+    enrolment = Enroll(person="ada", version=1, photos=photos_of(ADA))
+    set_disk(broken)
+    assert desk.ask(enrolment)["code"] == "storage_failed"
+    assert desk.ask(List())["result"]["people"] == []
+    set_disk(mended)
+    assert desk.ask(enrolment)["code"] == "ok"
+    assert len(door.events("enrolled")) == 1

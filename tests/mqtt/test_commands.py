@@ -1,5 +1,6 @@
 """Commands, sent through a real broker to the real daemon."""
 
+import base64
 import json
 import random
 import time
@@ -229,3 +230,30 @@ def test_no_order_or_repeat_of_commands_revives_a_removed_person(desk, door):
     wait_until(lambda: {reply["id"] for reply in desk.on("reply")} == dict(signed).keys())
     assert len(door.events("enrolled")) > 20
     assert people(desk) == {}
+
+
+@pytest.mark.parametrize(
+    ("fields", "code", "cause"),
+    [
+        ({"photos": ["AAAA"] * 21}, "bad_command", "at most 20"),
+        ({"photos": ["A" * 12_100_000]}, "too_large", "16 MB"),
+        ({"photos": ["data:image/jpeg;base64,AAAA"]}, "bad_command", "photos.0"),
+        ({"camera": True, "person": "a" * 201}, "bad_command", "200 characters"),
+        ({"camera": True, "groups": ["a"] * 1_000_000}, "bad_command", "at most 1000"),
+    ],
+)
+def test_a_command_past_a_limit_is_refused_by_its_id(desk, door, fields, code, cause):
+    reply = publish(desk, enrolment_by_hand(desk, fields))
+    assert (reply["id"], reply["code"]) == ("1", code) and cause in reply["message"]
+
+
+@pytest.mark.parametrize("newline", ["", "\n", "\r\n"])
+def test_a_photo_may_be_in_base64_as_certutil_and_the_shell_wrap_it(desk, door, newline):
+    photo = base64.encodebytes(photos_of(ADA)[0]).decode().replace("\n", newline)
+    assert publish(desk, enrolment_by_hand(desk, {"photos": [photo]}))["code"] == "ok"
+
+
+def enrolment_by_hand(desk, fields):
+    claims = {"jti": "1", "aud": DOOR, "exp": time.time() + 60, "command": "enroll"}
+    key, fields = desk.keyring.signer, {"person": "ada", "version": 1} | fields
+    return jwt.encode(claims | fields, key.private, "EdDSA", {"kid": key.name})

@@ -26,9 +26,9 @@ def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]
             raise bad_row(f"A spreadsheet has rounded the {field}. Format that column as text.")
     if cells.get("card", "").isalpha():  # such as NULL, NaN or none
         raise bad_row("The card number is a word. Leave the cell empty for no card.")
-    parts = f"{cells.get('first_name', '')} {cells.get('last_name', '')}".strip()
+    name = cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}"
     details = {
-        "name": cells.get("name") or parts,
+        "name": " ".join(name.split()),
         "consent": cells.get("consent"),
         "schedule": _items(cells.get("schedule", ""), ";|\n"),
         "valid_from": _moment(cells.get("valid_from", ""), order),
@@ -40,6 +40,12 @@ def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]
     if "groups" in cells:  # The exception: someone who has left their last group must lose it.
         given["groups"] = _items(cells["groups"], ",;|\n")
     return given
+
+
+def secrets_in(cells: dict[str, str]) -> dict[str, str | None]:
+    """A column of numbers with a gap in it is often saved as 4412347.0."""
+    card, pin = re.sub(r"[.,]00?$", "", cells.get("card", "")), cells.get("pin")
+    return {field: secret for field, secret in (("card", card), ("pin", pin)) if secret}
 
 
 def bad_row(sentence: str) -> KioskdError:

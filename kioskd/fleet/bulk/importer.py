@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from kioskd.access.credentials import digest_secrets
 from kioskd.errors import KioskdError
 from kioskd.fleet.bulk.album import Album
-from kioskd.fleet.bulk.cells import DateOrder, bad_row, details_in
+from kioskd.fleet.bulk.cells import DateOrder, bad_row, details_in, secrets_in
 from kioskd.fleet.bulk.sheet import Row
 from kioskd.fleet.groups import new_member
 from kioskd.fleet.roster import Roster
@@ -52,9 +52,8 @@ class Importer:
 
     def _bring_in(self, row: Row, templates: Templates) -> Outcome:
         blank = new_member(row.cells["id"])
-        secrets = {field: row.cells[field] for field in ("card", "pin") if row.cells.get(field)}
         changes = details_in(row.cells, self.date_order)
-        changes |= digest_secrets(dict(secrets), self.roster.holders.salt)
+        changes |= digest_secrets(secrets_in(row.cells), self.roster.holders.salt)
         enrolment = self._faces_for(blank.id, row, templates)
 
         # Read only now, so that a revocation made during the slow work above is not undone.
