@@ -14,6 +14,7 @@ STATE=/var/lib/kioskd
 BOOT_CONFIG=/boot/firmware/config.txt
 CREDENTIALS=(ca.crt door.crt door.key trusted-keys.json)
 SETTLE_S=20 # longer than the unit's watchdog
+RECOVERY_S=40
 
 fail() { echo "$*" >&2; exit 1; }
 is_pi() { grep -qs 'Raspberry Pi' /proc/device-tree/model; }
@@ -113,7 +114,24 @@ comes_up() {
     [[ $(systemctl show --property InvocationID,ActiveState "${services[@]}") == "$started" ]]
 }
 
+is_working() { [[ $(systemctl show --value --property StatusText "$1") == Working. ]]; }
+
+# A release can start, and yet have lost the camera or the broker.
+still_works() {
+    local service attempt
+    for service in "${working[@]}"; do
+        for ((attempt = 0; attempt < RECOVERY_S; attempt++)); do
+            is_working "$service" && continue 2
+            sleep 1
+        done
+        return 1
+    done
+}
+
 remember_previous() {
+    for service in "${services[@]}"; do
+        if is_working "$service"; then working+=("$service"); fi
+    done
     mkdir "$work/before"
     cp -a "$UNIT" "$work/before/unit"
     cp -a /etc/kioskd "$work/before/etc"
@@ -152,7 +170,7 @@ main() {
     flock --nonblock 9 || fail "Another installation is running."
     work=$(mktemp -d -p /var/tmp)
     trap 'rm -rf "$work"' EXIT
-    previous=$(readlink "$OPT/current" || true)
+    previous=$(readlink "$OPT/current" || true) working=()
 
     [[ $bundle ]] && unpack_bundle
     prepare_machine
@@ -170,7 +188,7 @@ main() {
     install -d -o kioskd -g kioskd -m 700 "$STATE"
     [[ $previous ]] && remember_previous
     activate "$release" "$DEPLOY/kioskd@.service" "$work/etc"
-    if comes_up; then
+    if comes_up && still_works; then
         systemctl enable --quiet "${services[@]}"
         remove_other_releases
         echo "Running: ${services[*]}. Check a door with: sudo kioskd doctor --door NAME"
@@ -180,9 +198,9 @@ main() {
     local journal
     journal=$(journalctl --no-pager --lines 20 "${services[@]/#/--unit=}")
     [[ $previous ]] || fail "$journal"$'\n'"The door did not start. Fix the cause and run this again."
-    roll_back || fail "$journal"$'\n'"The door did not start, nor did the previous release."
+    roll_back || fail "$journal"$'\n'"The door did not come up, nor did the previous release."
     remove_other_releases
-    fail "$journal"$'\n'"The door did not start, so the previous release and settings are back."
+    fail "$journal"$'\n'"The door did not come up, so the previous release and settings are back."
 }
 
 main "$@"

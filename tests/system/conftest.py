@@ -43,8 +43,9 @@ def fill_share(scratch):
     shutil.copytree(REPOSITORY / "deploy", share / "deploy")
     for name, addition in RELEASES.items():
         build_wheel(name, addition, scratch, share)
-    create_fleet(share / "fleet", ["localhost"], 8883)
-    add_door(share / "fleet", "front")
+    for fleet in ("fleet", "other-fleet"):
+        create_fleet(share / fleet, ["localhost"], 8883)
+        add_door(share / fleet, "front")
     visits.save_frames(visits.photos(1), share / "photos")
     visits.save_frames(visits.visit(1, seconds=20), share / "visit")
     return share

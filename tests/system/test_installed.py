@@ -112,6 +112,14 @@ def test_a_release_that_does_not_come_up_is_rolled_back_with_its_migration(guest
     assert len(guest.run("ls /opt/kioskd/releases").split()) == 1
 
 
+def test_a_change_that_starts_but_loses_the_broker_is_rolled_back(guest):
+    guest.wait_for(show("StatusText"), "Working.")
+    code, output = guest.attempt(INSTALL.format("second").replace("/fleet/", "/other-fleet/"))
+    assert code == 1
+    assert "the previous release and settings are back" in output
+    guest.wait_for(show("StatusText"), "Working.")
+
+
 def test_inside_its_sandbox_the_door_grants_a_live_visitor_and_serves_its_screen(guest):
     guest.run(f"""
         cp -R /mnt/visit /srv/visit

@@ -13,6 +13,8 @@ from kioskd.errors import KioskdError
 from tests.support.broker import wait_until
 from tests.support.browser import serving
 
+ENROLMENT_WORDS = {"one_at_a_time": "One at", "more_light": "dark", "hold_still": "Hold still"}
+
 
 @pytest.fixture
 def kiosk(page, screen, visitor):
@@ -32,6 +34,7 @@ def test_it_shows_the_mirrored_view_and_follows_the_guidance(kiosk, screen, visi
     for view, words in [
         (replace(visitor, prompt="come_closer"), "Come closer"),
         (replace(visitor, prompt="turn_left"), "Turn left"),
+        *((replace(visitor, prompt=code), words) for code, words in ENROLMENT_WORDS.items()),
         (replace(visitor, progress=0.6), "Enrolling: 60%"),
         (View(visitor.image), "Step up"),
         (View(None, prompt="come_closer"), "Camera unavailable"),
