@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from kioskd.errors import KioskdError
+from kioskd.fleet.provisioning.site import create_fleet
 from kioskd.mqtt.connection import Connection
 from tests.support.broker import Listener, wait_until
 
@@ -113,6 +114,20 @@ def test_secrets_are_private_and_a_bundle_holds_only_the_doors_own(site):
     assert [file.name for file in bundled.iterdir() if "PRIVATE" in file.read_text()] == [
         "door.key"
     ]
+
+
+@pytest.mark.parametrize("host", ["broker:8883", "mqtt://broker", "bröker", 'a"b', ""])
+def test_a_host_that_no_door_could_reach_is_refused(host, tmp_path):
+    with pytest.raises(KioskdError, match="plain name or address"):
+        create_fleet(tmp_path / "fleet", [host], 8883)
+    assert not (tmp_path / "fleet").exists()
+
+
+def test_a_fleet_is_not_made_among_other_files(tmp_path):
+    (tmp_path / ".gitignore").write_text("mine")
+    with pytest.raises(KioskdError, match="not empty"):
+        create_fleet(tmp_path, ["localhost"], 8883)
+    assert (tmp_path / ".gitignore").read_text() == "mine"
 
 
 @pytest.mark.parametrize(

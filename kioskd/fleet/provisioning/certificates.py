@@ -1,7 +1,9 @@
 """X.509 certificates, with the extensions that strict verification (Python 3.13) demands."""
 
 import ipaddress
+import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -18,6 +20,9 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from kioskd.errors import KioskdError
+
+HOST_NAME = r"[\w-]{1,63}(\.[\w-]{1,63}){0,9}"
 # A Pi that boots with a stale clock must still reach the broker, to hear of revocations.
 VALID_FROM = datetime(2000, 1, 1, tzinfo=UTC)
 # An expiry would cost a visit to every door. A lost certificate is revoked instead.
@@ -120,7 +125,9 @@ def _key_usage(signs_certificates: bool) -> x509.KeyUsage:
 
 
 def _alternative_name(host: str) -> x509.GeneralName:
-    try:
+    with suppress(ValueError):
         return x509.IPAddress(ipaddress.ip_address(host))
-    except ValueError:
-        return x509.DNSName(host)
+    if not re.fullmatch(HOST_NAME, host, re.ASCII):
+        sentence = f"{host!r} is not a plain name or address, such as broker.example.org."
+        raise KioskdError("bad_settings", f"{sentence} A port goes in --port.")
+    return x509.DNSName(host)

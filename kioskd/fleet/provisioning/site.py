@@ -20,9 +20,7 @@ from kioskd.fleet.provisioning.bundle import door_settings, write_bundle
 from kioskd.fleet.provisioning.certificates import Identity, read_certificate
 from kioskd.fleet.roster import Roster
 from kioskd.fleet.settings import SETTINGS_NAME, load_fleet_settings
-from kioskd.mqtt.settings import BrokerSettings
 from kioskd.mqtt.topics import LABEL_PATTERN
-from kioskd.validation import checked
 
 # The desk's listener is the one after the doors', so either port gives the other.
 ADMIN_PORT_OFFSET = 1
@@ -30,17 +28,17 @@ ADMIN_PORT_OFFSET = 1
 
 def create_fleet(folder: Path, hosts: Sequence[str], door_port: int) -> None:
     """Doors connect to the first host. The broker's certificate is valid for them all."""
-    if (folder / SETTINGS_NAME).exists():
-        raise KioskdError("fleet_exists", f"{folder} already holds a fleet; it was left as it is.")
+    if folder.exists() and any(folder.iterdir()):
+        sentence = f"{folder} is not empty, and was left as it is. Give --fleet a new folder."
+        raise KioskdError("fleet_exists", sentence)
     admin_port = door_port + ADMIN_PORT_OFFSET
-    for host in hosts:
-        checked(BrokerSettings, {"host": host, "port": admin_port}, "bad_settings")
     authority = certificates.new_authority("kioskd fleet")
     server = certificates.new_server(authority, hosts)
 
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
     for name in ("broker", "doors", "revoked", "home-assistant"):
-        (folder / name).mkdir(mode=0o700, exist_ok=True)
+        (folder / name).mkdir(mode=0o700)
     (folder / ".gitignore").write_text("*\n")  # It is often made inside a checkout.
     Keyring(folder).rotate()
     authority.save(folder / "ca.crt")
