@@ -17,6 +17,7 @@ from bench import fleet_rig as rig
 from kioskd.access.events import Decision
 from kioskd.access.people import faces_digest
 from kioskd.daemon.settings import RecognitionSettings
+from kioskd.errors import KioskdError
 from kioskd.fleet.desk import Desk
 from kioskd.fleet.roster import Roster
 from kioskd.hardware.pins import PinSettings
@@ -74,7 +75,9 @@ def doors(site, count=40, people=1000):
         def revoke(number):
             return desk.revoke(f"person {number}")
 
+        began_s = time.process_time()
         figures["revoke_s"] = [seconds(revoke, number) for number in range(5)]
+        figures["revoke_desk_cpu_s"] = round((time.process_time() - began_s) / 5, 3)
         fleet = partial(rig.kioskd, "fleet")
         figures["revoke_command_s"] = [
             fleet("revoke", f"person {number}", "--fleet", site.fleet) for number in range(5, 10)
@@ -112,8 +115,17 @@ def commands(site, people):
         for command in mqtt_commands(desk):
             if command.command == "verify":
                 door.camera.show(one.frames_of(one.STRANGER, seconds=3))
-            figures[f"mqtt {command.command}"] = seconds(desk.ask, "lobby", command)
+            figures[f"mqtt {command.command}"] = seconds(answer, desk, command)
     return figures
+
+
+def answer(desk, command):
+    """Among thousands of copies of a few faces, `verify` may well say no."""
+    try:
+        desk.ask("lobby", command)
+    except KioskdError as error:
+        if error.code != "denied":
+            raise
 
 
 def desk_commands(folder, people):

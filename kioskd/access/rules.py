@@ -28,18 +28,18 @@ def refusal(
     if groups and set(groups).isdisjoint(person.groups):
         return "not_in_group"
     schedules = [schedule for schedule in (person.schedule, person.group_schedule) if schedule]
-    if person.valid_until and _in_zone(now.latest_s, person.valid_until, zone) > person.valid_until:
+    if person.valid_until and now.latest_s > _instant_s(person.valid_until, zone):
         return "expired"
     if now.doubt and (person.valid_from or person.valid_until or schedules):
         return "clock_unsure"
-    if person.valid_from and _in_zone(now.wall_s, person.valid_from, zone) < person.valid_from:
+    if person.valid_from and now.wall_s < _instant_s(person.valid_from, zone):
         return "not_yet_valid"
     local = datetime.fromtimestamp(now.wall_s, zone)
     return None if all(allows(schedule, local) for schedule in schedules) else "outside_schedule"
 
 
-def _in_zone(time_s: float, limit: datetime, zone: tzinfo | None) -> datetime:
-    """The time, in a form that compares with the limit: local if the limit has no offset."""
-    if limit.tzinfo:
-        return datetime.fromtimestamp(time_s, limit.tzinfo)
-    return datetime.fromtimestamp(time_s, zone).replace(tzinfo=None)
+def _instant_s(moment: datetime, zone: tzinfo | None) -> float:
+    """A local time that comes twice, as summer time ends, is the first of the two."""
+    if moment.tzinfo is None:  # The system's zone overflows in the years 1 and 9999.
+        moment = min(max(moment, datetime(1971, 1, 1)), datetime(9000, 1, 1)).replace(tzinfo=zone)
+    return moment.timestamp()

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictBool, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 from kioskd.access.people import MAX_SAMPLES, Details, Name, Person, Version
 from kioskd.config import Section
@@ -21,6 +21,14 @@ GivenVersion = Annotated[Version, Field(le=10**13, description="The time in mill
 Crops = Annotated[
     list[Annotated[bytes, Field(max_length=MAX_CROP_BYTES)]], Field(max_length=MAX_SAMPLES)
 ]
+
+
+def _unwrapped(photo: object) -> object:
+    """`base64` and Windows' `certutil` break their output into lines."""
+    return photo.replace("\n", "").replace("\r", "") if isinstance(photo, str) else photo
+
+
+Photo = Annotated[bytes, BeforeValidator(_unwrapped)]
 
 
 class Payload(Section):
@@ -69,7 +77,7 @@ class Enroll(Update):
 
     patience_s = 60
     command: Literal["enroll"] = "enroll"  # type: ignore[assignment]
-    photos: list[bytes] = Field(default=[], max_length=MAX_PHOTOS)
+    photos: list[Photo] = Field(default=[], max_length=MAX_PHOTOS)
     camera: StrictBool = False
     replace: StrictBool = Field(default=False, description="Drop the samples that they have")
 

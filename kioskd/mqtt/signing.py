@@ -1,5 +1,6 @@
 """Commands travel as JWTs: MQTT does not say who published, and enrolling hands out a key."""
 
+import re
 import secrets
 import time
 from codecs import BOM_UTF8
@@ -20,16 +21,17 @@ from kioskd.mqtt.topics import MAX_COMMAND_BYTES
 from kioskd.validation import checked
 
 MAX_HEADER_BYTES = 512
+MAX_VALUES = 20_000
+ID_PATTERN = r"[A-Za-z0-9_.:-]{1,64}"
+ID_SEARCH_CHARS = 4096
+_ID = re.compile(rf'"jti"\s*:\s*"({ID_PATTERN})"'.encode())
 _JWS = PyJWS(algorithms=["EdDSA"])
 
 
-class Identified(BaseModel):
-    jti: str = Field(pattern=r"^[A-Za-z0-9_.:-]{1,64}$", description="The command's own id")
-
-
-class Claims(Identified):
+class Claims(BaseModel):
     """What every command carries beside its own fields."""
 
+    jti: str = Field(pattern=f"^{ID_PATTERN}$", description="The command's own id")
     aud: str = Field(description="The door")
     exp: float = Field(allow_inf_nan=False, description="Expiry, in seconds since 1970")
     iat: float | None = None
@@ -60,6 +62,8 @@ def verify(message: bytes, door: str, trusted: TrustedKeys | None) -> Signed:
         sentence = f"A command is at most {MAX_COMMAND_BYTES // 10**6} MB. Shrink the photos."
         raise KioskdError("too_large", sentence)
     signer, role, payload = _check_signature(message.strip(), trusted)
+    if payload.count(b",") > MAX_VALUES:  # Reporting millions of wrong ones would take gigabytes.
+        raise KioskdError("too_large", f"A command holds at most {MAX_VALUES:,} values.")
     claims = checked(Claims, payload, "bad_command")
     if claims.aud != door:
         raise KioskdError("wrong_door", f"This is {door}; the command names another door.")
@@ -73,10 +77,16 @@ def verify(message: bytes, door: str, trusted: TrustedKeys | None) -> Signed:
 
 
 def claimed_id(message: bytes) -> str | None:
-    """For the reply to a refused command. Nothing else may rely on it."""
-    with suppress(ValueError):
-        _, payload, _ = message.split(b".", 2)
-        return Identified.model_validate_json(base64url_decode(payload)).jti
+    """For the reply to a refused command; nothing else may rely on it. Anyone can send 32 MB of
+    JSON, so only the two ends are searched.
+    """
+    start, end = message.find(b".") + 1, max(message.rfind(b"."), 0)
+    skipped = max(end - start - ID_SEARCH_CHARS, 0) // 4 * 4
+    for first in (start, start + skipped):
+        piece = message[first : min(first + ID_SEARCH_CHARS + 4, end)]
+        with suppress(ValueError):
+            if found := _ID.search(base64url_decode(piece)):
+                return found[1].decode()
     return None
 
 

@@ -34,6 +34,12 @@ def test_a_time_with_an_offset_is_the_same_instant_at_every_door():
     assert verdict("2027-06-01T03:01", valid_until="2027-06-01T12:00+09:00") == "expired"
 
 
+def test_the_end_of_summer_time_does_not_revive_expired_access():
+    times = ("2027-10-31T00:29", "2027-10-31T00:31", "2027-10-31T01:10")
+    verdicts = [verdict(time, valid_until="2027-10-31T01:30") for time in times]
+    assert verdicts == [None, "expired", "expired"]
+
+
 def test_the_first_and_last_dates_do_not_overflow():
     assert verdict("2027-06-01", valid_from="0001-01-01", valid_until="9999-12-31") is None
 

@@ -239,7 +239,8 @@ def test_no_order_or_repeat_of_commands_revives_a_removed_person(desk, door):
         ({"photos": ["A" * 12_100_000]}, "too_large", "16 MB"),
         ({"photos": ["data:image/jpeg;base64,AAAA"]}, "bad_command", "photos.0"),
         ({"camera": True, "person": "a" * 201}, "bad_command", "200 characters"),
-        ({"camera": True, "groups": ["a"] * 1_000_000}, "bad_command", "at most 1000"),
+        ({"camera": True, "groups": ["a"] * 1001}, "bad_command", "at most 1000"),
+        ({"camera": True, "groups": [[]] * 1_000_000}, "too_large", "20,000 values"),
     ],
 )
 def test_a_command_past_a_limit_is_refused_by_its_id(desk, door, fields, code, cause):

@@ -88,6 +88,12 @@ def test_a_role_signs_only_its_own_commands(role, allowed):
     assert {name for name, code in codes.items() if code != "not_allowed"} == allowed
 
 
+@pytest.mark.parametrize("padding", range(4))
+def test_a_refusal_finds_the_id_at_either_end_of_a_large_command(padding):
+    photos = {"photos": ["A" * (100_000 + padding)]}
+    assert claimed_id(token(photos | UNLOCK)) == claimed_id(token(UNLOCK | photos)) == "1"
+
+
 def test_a_command_saved_by_windows_reads_the_same():
     saved = b"\xef\xbb\xbf" + json.dumps(UNLOCK, indent=2).replace("\n", "\r\n").encode()
     assert code_for(token(saved) + b"\r\n") == "ok"
