@@ -32,7 +32,10 @@ MinFace = Annotated[
 Method = Annotated[Detector, typer.Option(help="The detector.")]
 SkinGate = Annotated[bool, typer.Option("--skin-gate", help="Search only near skin colours.")]
 Draw = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Save each photo here, with its faces marked.")
+    Path | None,
+    typer.Option(
+        metavar="DIR", file_okay=False, help="Save each photo here, with its faces marked."
+    ),
 ]
 Stages = Annotated[bool, typer.Option("--stages", help="With --draw, add a sheet of the steps.")]
 
