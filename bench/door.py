@@ -1,6 +1,7 @@
-"""The whole daemon on generated faces: `python -m bench.door start|idle|flood|soak|crashes`.
+"""The whole daemon on generated faces: `python -m bench.door PART [NUMBER]`.
 
-Each run has a real broker and database, 1,000 people, mock pins and a simulated camera.
+The parts are the functions in PARTS. The door has a real broker and database, 1,000 people, default
+settings, mock pins and a simulated camera.
 """
 
 import json
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 
@@ -19,6 +21,7 @@ import cv2
 import numpy as np
 
 from kioskd.access.people import new_person
+from kioskd.fleet.keyring import Keyring
 from kioskd.lab.broker import Broker
 from kioskd.lab.simulation import visits
 from kioskd.mqtt.commands import Enroll, Unlock
@@ -28,21 +31,23 @@ from kioskd.store import audit
 from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import as_array
 from tests.support import door as rig
-from tests.support.broker import wait_until
+from tests.support.arrivals import ARRIVALS, lateness_s
+from tests.support.broker import Listener, wait_until
 from tests.support.crashes import crash_repeatedly
+from tests.support.site import Site
 
 PEOPLE = 1000
 FPS = 15
 
 
-def fill(state):
+def fill(state, people=PEOPLE):
     """Two visitors, among people whose templates are random vectors."""
     rig.enrol(state, "ada", rig.ADA)
     rig.enrol(state, "bo", rig.BO)
     faces, rng = rig.faces_of(rig.ADA), np.random.default_rng(0)
     samples, width = as_array(faces.vectors).shape
     with Store(state) as store, store.db.transaction():
-        for number in range(PEOPLE - 2):
+        for number in range(people - 2):
             vectors = rng.normal(size=width) + 0.5 * rng.normal(size=(samples, width))
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             invented = faces._replace(vectors=[v.tobytes() for v in vectors.astype(np.float32)])
@@ -50,60 +55,85 @@ def fill(state):
     return state
 
 
+def large_photos(count):
+    """Of the size that `kioskd fleet` sends."""
+    portraits = (cv2.resize(photo, (1333, 1600)) for photo in visits.photos(9, count))
+    return [cv2.imencode(".jpg", p, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes() for p in portraits]
+
+
 def memory_mb(pid, field):
     after_name = Path(f"/proc/{pid}/status").read_text().partition(f"{field}:")[2]
-    return round(int(after_name.split()[0]) / 1024)
+    return round(int(after_name.split()[0]) * 1024 / 1e6)
 
 
-def start(folder, broker):
-    """`kioskd run` itself: time to READY=1, and peak memory after a visit."""
+@contextmanager
+def door_with_desk(folder, camera, people=PEOPLE):
+    with Broker(folder) as broker, rig.commander_on(broker, folder) as (desk, mqtt):
+        settings = rig.door_settings(fill(folder / "state", people), mqtt=mqtt, recognition={})
+        with rig.RunningDoor(settings, camera) as door:
+            desk.status()
+            desk.listener.connection.stop()  # it would share this process with the door
+            yield door, desk.keyring.signer, broker
+
+
+def start(folder, people=PEOPLE):
+    """`kioskd run` itself, over TLS: time to READY=1, and memory through a day's kinds of work."""
     visits.save_frames(rig.frames_of(rig.ADA, 3), folder / "frames")
-    fill(folder / "state")
-    settings = "state_dir='state'\ncamera.source='frames'\npins={factory='mock', relay=17}\n"
-    settings += f"mqtt={{host='127.0.0.1', port={broker.port}}}\n"
+    site, state = Site(folder), fill(folder / "state", people)
+    config = site.install(rig.DOOR).mqtt.ca_file.with_name("kioskd.toml")
+    text = config.read_text().replace("[camera]", f"[camera]\nsource = '{folder}/frames'")
+    text = f"state_dir = '{state}'\n" + text.replace("[pins]", "[pins]\nfactory='mock'\nrelay=17")
     figures = {}
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        systemd.bind(str(folder / "notify"))
-        systemd.settimeout(120)
-        for name, more in [("plain", "")] * 3 + [("with the screen", "screen.port=0")] * 2:
-            (folder / "door.toml").write_text(settings + more)
-            command = [sys.executable, "-m", "kioskd", "run", "--config", folder / "door.toml"]
-            began_s = time.monotonic()
-            environment = os.environ | {"NOTIFY_SOCKET": str(folder / "notify")}
-            with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as daemon:
-                try:
-                    while systemd.recv(4096) != b"READY=1":
-                        pass
-                    ready_s = round(time.monotonic() - began_s, 2)
-                    time.sleep(2)
-                    run = {"ready_s": ready_s, "peak_mb": memory_mb(daemon.pid, "VmHWM")}
-                    figures.setdefault(name, []).append(run)
-                finally:
-                    daemon.terminate()
+    with site.broker, Listener(site.desk_settings, [f"kioskd/{rig.DOOR}/+"]) as listener:
+        desk = rig.Commander(Keyring(site.fleet), listener)
+        for name, more in [("warming", ""), ("plain", ""), ("with the screen", "screen.port=0")]:
+            config.write_text(f"{more}\n{text}")
+            figures[name] = _run_once(config, desk, version=len(figures) + 1)
     return figures
 
 
-def idle(folder, broker, seconds=15):
+def _run_once(config, desk, version):
+    command = [sys.executable, "-m", "kioskd", "run", "--config", config]
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(notify := str(config.with_name(f"notify-{version}")))
+        systemd.settimeout(120)
+        began_s, environment = time.monotonic(), os.environ | {"NOTIFY_SOCKET": notify}
+        with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as daemon:
+            try:
+                wait_until(lambda: systemd.recv(4096) == b"READY=1", 120)
+                figures = {"ready_s": round(time.monotonic() - began_s, 2)}
+                wait_until(lambda: len(desk.on("access")) == version)
+                figures["after_a_visit_mb"] = memory_mb(daemon.pid, "VmRSS")
+                new = {"person": "new", "version": version, "pin": "2468", "replace": True}
+                assert desk.ask(Enroll(photos=large_photos(5), **new))["code"] == "ok"
+                figures["after_an_enrolment_mb"] = memory_mb(daemon.pid, "VmRSS")
+                return figures | {"peak_mb": memory_mb(daemon.pid, "VmHWM")}
+            finally:
+                daemon.terminate()
+
+
+def idle(folder, seconds=15):
     """CPU of every thread, on a noisy picture of an empty doorway."""
-    with rig.commander_on(broker, folder) as (desk, mqtt):
-        settings = rig.door_settings(fill(folder / "state"), mqtt=mqtt, recognition={})
-        with rig.RunningDoor(settings, rig.FedCamera(FPS)) as door:
-            door.camera.show(list(visits.empty_doorway(2)))
-            desk.status()
-            time.sleep(1)
-            before_s = time.process_time()
-            time.sleep(seconds)
-            return {"percent_of_a_core": round(100 * (time.process_time() - before_s) / seconds, 2)}
+    with door_with_desk(folder, rig.FedCamera(FPS)) as (door, _, _):
+        door.camera.show(list(visits.empty_doorway(2)))
+        time.sleep(3)  # the trail of 1,000 enrolments is still being sent
+        before_s = time.process_time()
+        time.sleep(seconds)
+        return {"percent_of_a_core": round(100 * (time.process_time() - before_s) / seconds, 2)}
 
 
-def flood(folder, broker, seconds=8):
-    """From the capture of the frame that decides a visit to the lock's pulse, and lost frames."""
-    portraits = [cv2.resize(photo, None, fx=5, fy=5) for photo in visits.photos(9, 20)]
-    photos = [
-        cv2.imencode(".jpg", p, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes() for p in portraits
-    ]
-    with rig.commander_on(broker, folder) as (desk, mqtt):
-        signer = desk.keyring.signer
+def arrivals(folder, people=20):
+    """The worst lateness, in the recording's time, beside a search of every frame."""
+    return {
+        f"{name}_ms": round(1000 * max(lateness_s(frames(seed)) for seed in range(people)))
+        for name, frames in ARRIVALS.items()
+    }
+
+
+def flood(folder, seconds=8):
+    """How long each frame of a stream of visitors waits, from its capture to its decision."""
+    with door_with_desk(folder, rig.FedCamera(FPS)) as (door, signer, broker):
+        photos = large_photos(20)
         forged = sign(signer, rig.DOOR, Unlock())[1][:-8] + b"AAAAAAAA"
         enrolments = [
             sign(signer, rig.DOOR, Enroll(person="new", version=n, photos=photos, replace=True))[1]
@@ -114,15 +144,11 @@ def flood(folder, broker, seconds=8):
             "1,000 forged commands a second": [forged] * 1000 * seconds,
             f"{len(enrolments[0]) / 1e6:.1f} MB enrolment of 20 photos each second": enrolments,
         }
-        desk.listener.connection.stop()  # it would share this process with the door
-        settings = rig.door_settings(fill(folder / "state"), mqtt=mqtt)
-        with rig.RunningDoor(settings, rig.FedCamera(FPS)) as door:
-            door.camera.show(rig.frames_of(rig.ADA) + rig.frames_of(rig.BO))
-            return {name: under(door, broker, load, seconds) for name, load in loads.items()}
+        door.camera.show(rig.frames_of(rig.ADA, 1.4) + rig.frames_of(rig.BO, 1.4))
+        return {name: _under(door, broker, load, seconds) for name, load in loads.items()}
 
 
-def under(door, broker, messages, seconds):
-    """Every frame is timed to the end of its turn, so one that decides is among them."""
+def _under(door, broker, messages, seconds):
     delays_ms, see = [], door.daemon._see
 
     def timed(frame):
@@ -130,23 +156,28 @@ def under(door, broker, messages, seconds):
         delays_ms.append(1000 * (time.monotonic() - frame.taken_s))
 
     sender = multiprocessing.get_context("spawn").Process(
-        target=send, args=(broker.settings, messages, seconds)
+        target=_send, args=(broker.settings, messages, seconds)
     )
-    grants, delivered = len(door.events("access")), door.camera.delivered
+    before, delivered = (
+        door.on_loop(lambda: door.daemon.store.audit.last_seq),
+        door.camera.delivered,
+    )
     door.daemon._see = timed
     sender.start()
     sender.join()
+    skipped = door.camera.delivered - delivered - len(delays_ms)
     del door.daemon._see
+    events = door.on_loop(lambda: door.daemon.store.audit.after(before, 1000))
     return {
         "median_ms": round(np.median(delays_ms), 1),
         "worst_ms": round(max(delays_ms), 1),
-        "frames_skipped": max(door.camera.delivered - delivered - len(delays_ms), 0),
-        "decisions": len(door.events("access")) - grants,
-        "updates": len(door.events("enrolled") + door.events("updated")) - PEOPLE,
+        "frames_skipped": max(skipped, 0),
+        "grants": sum(event.get("decision") == "grant" for event in events),
+        "enrolments": sum(event["kind"] in ("enrolled", "updated") for event in events),
     }
 
 
-def send(settings, messages, seconds):
+def _send(settings, messages, seconds):
     connection = Connection(settings, ["unused"])
     connection.start()
     wait_until(lambda: connection.connected)
@@ -159,55 +190,63 @@ def send(settings, messages, seconds):
 
 
 class HastyCamera(rig.FedCamera):
-    """Gives the next frame as soon as the last was taken, and moves the clock on by one frame."""
+    """Gives the next frame as soon as the last was seen, and moves the clock on by one frame."""
 
-    def __init__(self, frames):
+    def __init__(self):
         super().__init__()
-        self.frames = cycle(frames)
-        self.taken = threading.Event()
+        self.frames = cycle(rig.empty_frames())
+        self.seen = threading.Event()
         self.now_s = time.monotonic()
 
     def read(self):
-        self.taken.wait(1)
-        self.taken.clear()
+        self.seen.wait(0.5)
+        self.seen.clear()
         self.now_s += 1 / FPS
         self.delivered += 1
         return next(self.frames)
 
 
-def soak(folder, broker, frames=1_000_000):
-    """A visit every 100 frames, with liveness. The trail is cut to 2,000 events to fill early."""
-    audit.KEPT_EVENTS = 2000
-    empty = (rig.empty_frames() * 100)[:85]
-    camera = HastyCamera([f for who in (1, 2, 3) for f in rig.frames_of(who, 1) + empty])
-    state, figures = fill(folder / "state"), []
-    time.monotonic = lambda: camera.now_s
-    settings = rig.door_settings(state, mqtt=dict(broker.settings), recognition={})
-    with rig.RunningDoor(settings, camera) as door:
-        see = door.daemon._see
-        door.daemon._see = lambda frame: (see(frame), camera.taken.set())
-        for tenth in range(1, 11):
-            while camera.delivered < frames * tenth // 10:
-                time.sleep(1)
+def soak(folder, frames=1_000_000):
+    """A visit every 100 frames. The trail is cut to a fifth of the visits, so that it fills."""
+    audit.KEPT_EVENTS = frames // 500
+    empty, camera, figures = (rig.empty_frames() * 85)[:85], HastyCamera(), []
+    recording = [
+        f for who in (rig.ADA, rig.BO, rig.STRANGER) for f in rig.frames_of(who, 1) + empty
+    ]
+    with door_with_desk(folder, camera, min(PEOPLE, frames // 500)) as (door, _, _):
+        camera.now_s = time.monotonic()
+        time.monotonic = lambda: camera.now_s
+        see, decisions = door.daemon._see, {"grant": 0, "deny": 0}
+        door.daemon._see = lambda frame: (see(frame), camera.seen.set())
+        door.daemon.door.listeners.append(
+            lambda made, _: decisions.update({made.decision: decisions[made.decision] + 1})
+        )
+        camera.frames = cycle(recording)
+        for fifth in range(1, 6):
+            while camera.delivered < frames * fifth // 5:
+                time.sleep(0.05)
                 for name in rig.PINS:  # a mock pin keeps its whole history
                     door.pin(name).clear_states()
-            figures.append(
-                {
-                    "frames": camera.delivered,
-                    "events": door.on_loop(lambda: door.daemon.store.audit.last_seq) - PEOPLE,
-                    "memory_mb": memory_mb(os.getpid(), "VmRSS"),
-                    "descriptors": len(list(Path("/proc/self/fd").iterdir())),
-                    "disk_kb": sum(file.stat().st_size for file in state.iterdir()) // 1024,
-                }
-            )
+            figures.append({"frames": camera.delivered, **decisions, **_held(folder / "state")})
     return figures
 
 
-def crashes(folder, broker, kills=200):
-    return crash_repeatedly(folder, broker, kills)
+def _held(state):
+    return {
+        "memory_mb": memory_mb(os.getpid(), "VmRSS"),
+        "descriptors": len(list(Path("/proc/self/fd").iterdir())),
+        "database_kb": (state / "kioskd.db").stat().st_size // 1000,
+        "log_kb": (state / "kioskd.db-wal").stat().st_size // 1000,
+    }
 
+
+def crashes(folder, kills=200):
+    with Broker(folder) as broker:
+        return crash_repeatedly(folder, broker, kills)
+
+
+PARTS = {each.__name__: each for each in (start, idle, arrivals, flood, soak, crashes)}
 
 if __name__ == "__main__":
-    measure = {each.__name__: each for each in (start, idle, flood, soak, crashes)}[sys.argv[1]]
-    with tempfile.TemporaryDirectory() as name, Broker(Path(name)) as broker:
-        print(json.dumps(measure(Path(name), broker, *map(int, sys.argv[2:])), indent=1))
+    with tempfile.TemporaryDirectory() as name:
+        print(json.dumps(PARTS[sys.argv[1]](Path(name), *map(int, sys.argv[2:])), indent=1))

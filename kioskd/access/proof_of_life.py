@@ -31,7 +31,7 @@ class ProofOfLife:
             self._check is None
             or now_s - self._seen_s > MAX_GAP_S
             or len(self._witnessed) >= MAX_FRAMES
-            or (look.facing and not look.resembles(np.array(self._witnessed)).all())
+            or (look.facing and not look.is_surely(np.array(self._witnessed)).all())
         ):
             self._check, self._witnessed = self._liveness.begin(now_s), []
         self._witnessed.append(look.vector)

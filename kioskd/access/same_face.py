@@ -8,15 +8,20 @@ from kioskd.match.matcher import Matcher
 
 MAX_TURN = 0.35
 NEWCOMER_LOOKS = 3
+DOUBT_TAILS = 3  # Between surely the same face and surely another, in Calibration.tail.
 
 
 class Look(NamedTuple):
     vector: Vector
     facing: bool
-    same_from: float  # The cosine that a face must reach with this one to pass for it.
+    same_from: float  # Cosines with this look.
+    other_below: float
 
-    def resembles(self, faces: Array) -> Array:
+    def is_surely(self, faces: Array) -> Array:
         return faces @ self.vector >= self.same_from
+
+    def may_be(self, face: Vector) -> bool:
+        return bool(face @ self.vector >= self.other_below)
 
 
 def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
@@ -25,7 +30,8 @@ def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
     if vector is None:
         return None
     same_from = matcher.calibration.floor + float(matcher.crowding(vector[None])[0])
-    return Look(vector, abs(face.turn) <= MAX_TURN, same_from)
+    other_below = same_from - DOUBT_TAILS * matcher.calibration.tail
+    return Look(vector, abs(face.turn) <= MAX_TURN, same_from, other_below)
 
 
 class Likeness:
@@ -50,7 +56,7 @@ class Likeness:
 
     def add(self, look: Look, known_to_differ: bool) -> None:
         # One poor first look must not define the visitor.
-        if not known_to_differ and (self._looks < NEWCOMER_LOOKS or look.resembles(self.mean)):
+        if not known_to_differ and (self._looks < NEWCOMER_LOOKS or look.may_be(self.mean)):
             self._total, self._looks, self._unlike = self._total + look.vector, self._looks + 1, []
         else:  # Blurred looks are unlike each other too, and make no newcomer.
-            self._unlike = [*filter(look.resembles, self._unlike), look.vector][-NEWCOMER_LOOKS:]
+            self._unlike = [*filter(look.may_be, self._unlike), look.vector][-NEWCOMER_LOOKS:]

@@ -12,11 +12,11 @@ MIN_LOOKS = 3
 class Standard(NamedTuple):
     matches: int
     share: float
-    margin: float  # Each match must be e to this power times rarer than the risk.
+    of_risk: float  # The part of the gallery's risk at which a look must match.
 
 
-FIRST_CHANCE = Standard(MIN_LOOKS, 0.5, 0)
-LATER_CHANCE = Standard(2 * MIN_LOOKS, 0.75, math.log(10))
+FIRST_CHANCE = Standard(MIN_LOOKS, share=0.5, of_risk=0.5)
+LATER_CHANCE = Standard(2 * MIN_LOOKS, share=0.75, of_risk=0.1)
 
 
 class Tally:
@@ -24,7 +24,7 @@ class Tally:
 
     No look is ever forgotten, so lingering does not help a stranger: if one look is wrongly
     accepted with chance r, the running share passes s at any time with chance at most r / s,
-    however many frames there are (the maximal ergodic inequality).
+    however many frames there are (the maximal ergodic inequality). So r is the risk times s.
     """
 
     def __init__(self, standard: Standard) -> None:
@@ -37,7 +37,7 @@ class Tally:
         self.looks += 1
         if match.person is None:
             self._refusals[match.reason] += 1
-        elif match.margin < self._standard.margin:
+        elif match.margin < -math.log(self._standard.of_risk):
             self._refusals["unknown_face"] += 1
         else:
             self._people[match.person] += 1

@@ -17,7 +17,7 @@ class TurnedAway:
         self._faces: deque[tuple[float, Vector]] = deque(maxlen=MAX_REMEMBERED)
 
     def __contains__(self, look: Look) -> bool:
-        return any(look.resembles(face) for _, face in self._faces)
+        return any(look.may_be(face) for _, face in self._faces)
 
     def remember(self, face: Vector, now_s: float) -> None:
         self._faces.append((now_s, face))

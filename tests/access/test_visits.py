@@ -95,14 +95,14 @@ def test_a_denied_face_that_stays_or_comes_back_is_held_to_a_tenth_of_the_risk(d
 
 def test_one_faces_denial_raises_the_bar_for_nobody_else_and_not_for_long(door):
     door.visit(ada(taken_for=None))
-    assert reasons(door.visit(Shown("bo", "bo", blinks=True, margin=0))) == ["match"]
+    assert reasons(door.visit(Shown("bo", "bo", blinks=True, margin=1))) == ["match"]
     door.wait(REMEMBERED_S)
-    assert reasons(door.visit(ada(margin=0))) == ["match"]
+    assert reasons(door.visit(ada(margin=1))) == ["match"]
 
 
 def test_someone_who_was_only_too_still_need_not_match_any_better(door):
-    assert reasons(door.see(photo_of_ada(margin=0), frames=A_TRY)) == ["no_sign_of_life"]
-    assert reasons(door.see(ada(margin=0))) == ["match"]
+    assert reasons(door.see(photo_of_ada(margin=1), frames=A_TRY)) == ["no_sign_of_life"]
+    assert reasons(door.see(ada(margin=1))) == ["match"]
 
 
 def test_a_photo_waved_for_long_enough_does_not_win_by_a_chance_sign_of_life(door):
@@ -194,3 +194,7 @@ def test_an_error_in_any_stage_denies_once_and_the_door_recovers(door, stage):
     assert "RuntimeError" in door.pipeline.fault
     assert reasons(door.see(ada(), frames=3)) == ["match"]
     assert door.pipeline.fault is None
+
+
+def test_a_visit_has_many_looks_so_each_must_match_at_half_the_risk(door):
+    assert reasons(door.visit(stranger(taken_for="ada", margin=0.5))) == ["unknown_face"]

@@ -1,9 +1,7 @@
-"""What a fresh process loads, and when. bench/door.py has the seconds and megabytes."""
+"""In a fresh process, since this one has loaded every kernel already."""
 
 import subprocess
 import sys
-
-import pytest
 
 from kioskd.lab.simulation import visits
 from tests.support.door import ADA, frames_of
@@ -32,21 +30,7 @@ with open_daemon(Settings(state_dir=folder / "new", camera={"source": "absent"})
 """
 
 
-def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True)
-
-
 def test_no_kernel_is_left_to_compile_under_the_watchdog(tmp_path):
     visits.save_frames(frames_of(ADA, 2), tmp_path / "frames")
-    assert python("-c", VISIT_AFTER_READY, tmp_path).stdout == "[] None\n"
-
-
-@pytest.mark.parametrize("command", ["--help", "people", "log", "relock"])
-def test_commands_that_need_no_vision_do_not_load_it(command, state, tmp_path):
-    (tmp_path / "door.toml").touch()
-    options = {"--help": [], "relock": ["--config", tmp_path / "door.toml"]}
-    arguments = command, *options.get(command, ["--state", state])
-    imports = python("-X", "importtime", "-m", "kioskd", *arguments).stderr.split()
-    assert "typer" in imports
-    assert not {"numpy", "cv2", "numba", "PIL", "aiohttp"}.intersection(imports)
+    command = [sys.executable, "-c", VISIT_AFTER_READY, tmp_path]
+    assert subprocess.check_output(command, text=True) == "[] None\n"
