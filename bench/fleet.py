@@ -129,12 +129,13 @@ def answer(desk, command):
 
 
 def desk_commands(folder, people):
-    """The list that is imported names everyone, and changes nobody."""
+    """The list that is imported names everyone, and adds 20 people. The group holds everyone."""
     album, staff = folder / "album/ada", folder / "staff.csv"
     album.mkdir(parents=True)
     for index, photo in enumerate(one.photos_of(one.ADA)):
         (album / f"{index}.jpg").write_bytes(photo)
-    staff.write_text("id,name\n" + "".join(f"person {n},Name {n}\n" for n in range(people)))
+    rows = [f"person {number},Name {number},ada\n" for number in range(people + 20)]
+    staff.write_text("id,name,photo\n" + "".join(rows))
     return [
         *(["enroll", "ada", album], ["update", "ada", "--suspend"], ["people"], ["status"]),
         *(["sync"], ["log"], ["adopt", "ada", "--from", "lobby"], ["import", staff, album.parent]),

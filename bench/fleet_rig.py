@@ -9,8 +9,9 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+from kioskd.access.people import new_person
 from kioskd.daemon.remote.link import Remote
-from kioskd.fleet.groups import new_member
+from kioskd.fleet.groups import ALL_DOORS, Group
 from kioskd.fleet.roster import Roster
 from kioskd.match.matcher import load_matcher
 from kioskd.store.state import Store
@@ -21,7 +22,8 @@ DOORS_A_PROCESS = 100  # paho uses select(), which stops at 1,024 descriptors.
 
 
 def member(number):
-    return new_member(f"person {number}").changed(name=f"Name {number}", consent="form 1")
+    details = {"name": f"Name {number}", "consent": "form 1", "groups": [ALL_DOORS, "staff"]}
+    return new_person(f"person {number}").changed(**details)
 
 
 def faces(number):
@@ -30,6 +32,7 @@ def faces(number):
 
 def hire(site, people, with_faces=True):
     with Roster(site.fleet) as roster, roster.db.transaction():
+        roster.set_group(Group(name="staff"))
         for number in range(people):
             roster.put(member(number), faces(number) if with_faces else None)
 

@@ -11,7 +11,7 @@ from kioskd.store.digest import BUCKETS
 
 MAX_PHOTOS = 20
 MAX_CROP_BYTES = 60_000
-MAX_PUTS, MAX_REMOVALS = 10, 100  # Small enough that one `sync` never holds up a visitor.
+MAX_PUTS, MAX_REMOVALS = 25, 100  # Small enough that one `sync` never holds up a visitor.
 PEOPLE_PAGE, EVENTS_PAGE = 250, 500
 LIFETIME_S, MOMENTARY_LIFETIME_S = 300, 30
 HARMLESS_LIFETIME_S = 2 * 86_400  # So that a door whose clock is hours ahead still obeys.

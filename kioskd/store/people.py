@@ -123,6 +123,8 @@ class People:
         with self.db.transaction():
             if version != self.holding(person_id).version:  # A removal wins a tie.
                 self.check_newer(person_id, version)
+            if self.holding(person_id).present:
+                self.db.scrub_after_commit()
             self._write(person_id, version, None)
             self._replace_faces(person_id, Faces(), since=0 if withdrawn else version)
 
@@ -139,8 +141,6 @@ class People:
         return {id_: Holding(version, bool(held), *rest) for id_, version, held, *rest in rows}
 
     def _write(self, person_id: str, version: int, person: Person | None) -> None:
-        if self.holding(person_id).present:
-            self.db.scrub_after_commit()
         self.db.run(
             f"""INSERT INTO people (id, bucket, version, record, card, pin, duress_pin, change)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, {_NEXT_CHANGE}) ON CONFLICT DO UPDATE SET
@@ -157,7 +157,8 @@ class People:
         if len(faces.crops) > MAX_SAMPLES:
             sentence = f"A person has at most {MAX_SAMPLES} samples; replace the old ones."
             raise KioskdError("too_many_samples", sentence)
-        self.db.run("DELETE FROM crops WHERE person = ?", person_id)
+        if self.db.run("DELETE FROM crops WHERE person = ? RETURNING 1", person_id):
+            self.db.scrub_after_commit()
         self.db.run("DELETE FROM templates WHERE person = ?", person_id)
         for position, jpeg in enumerate(faces.crops):
             self.db.run("INSERT INTO crops VALUES (?, ?, ?)", person_id, position, jpeg)

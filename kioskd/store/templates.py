@@ -64,6 +64,7 @@ class Templates:
         self._people, self._db, self._on_rebuilt = people, people.db, on_rebuilt
         self._writable = not self._db.value("PRAGMA query_only")
         self._change = 0
+        self._loaded: dict[str, tuple[str, int]] = {}  # So that a change of rules loads no faces.
         name, risk = (matcher, risk) if matcher else self._db.note("matching", (None, risk))
         self.matcher = load_matcher(name or DEFAULT_MATCHER)
         self.gallery = Gallery(self.matcher, risk)
@@ -75,13 +76,15 @@ class Templates:
     def refresh(self) -> None:
         """One indexed look-up when nothing has changed: call it before every frame."""
         changed, latest = self._people.changed_since(self._change)
-        ids = iter(changed)
+        stamps = {person_id: (held.faces, held.since) for person_id, held in changed.items()}
+        ids = (id_ for id_, stamp in stamps.items() if stamp != self._loaded.get(id_))
         while batch := list(islice(ids, LOAD_BATCH)):
             found = self._vectors_of([person_id for person_id in batch if changed[person_id].faces])
             for person_id in batch:
                 if person_id in self.gallery and person_id not in found:
                     self.gallery.remove(person_id)
             self.gallery.update(found)
+            self._loaded |= {person_id: stamps[person_id] for person_id in batch}
         self._change = latest
 
     def look_alikes(self, person_id: str, faces: Faces) -> list[str]:

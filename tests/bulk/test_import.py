@@ -1,3 +1,4 @@
+import shlex
 import shutil
 from pathlib import Path
 
@@ -91,13 +92,14 @@ def test_a_new_list_updates_people_without_their_photos(site, bring_in):
         assert len(roster.people.crops("ada")) == 2
 
 
-def test_the_manuals_example_imports(site, album):
+def test_the_manuals_example_imports(site, album, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/staff-list.md").read_text()
     (site.folder / "staff.csv").write_text(manual.split("```csv\n")[1].split("```")[0])
     shutil.copytree(album / "ada", site.folder / "photos/1001")
     shutil.copy(album / "BO.JPG", site.folder / "photos/1002.jpg")
-    result = site.run("import", site.folder / "staff.csv", site.folder / "photos")
-    assert "3 enrolled." in result.stdout
+    monkeypatch.chdir(site.folder)
+    for command in manual.split("```sh\n")[1].split("```")[0].splitlines():
+        assert "3 enrolled." in site.run(*shlex.split(command)[2:]).stdout
 
 
 def test_an_id_that_a_spreadsheet_has_respelt_is_not_a_new_person(site, bring_in):

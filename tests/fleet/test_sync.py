@@ -18,7 +18,7 @@ from kioskd.store.state import LOCAL
 from tests.support.broker import wait_until
 from tests.support.door import ADA, BO
 
-STAFF = [f"person {number}" for number in range(25)]
+STAFF = [f"person {number}" for number in range(60)]
 
 
 def test_a_door_that_was_off_gets_only_the_differences_removals_first(building, sent):

@@ -4,6 +4,8 @@ import sys
 from pathlib import Path
 
 from kioskd.fleet.desk import Desk
+from kioskd.mqtt.commands import COMMANDS
+from kioskd.mqtt.messages import AccessEvent
 from tests.support.door import ADA, RunningDoor, photos_of
 
 
@@ -17,3 +19,10 @@ def test_the_client_in_the_docs_enrols_someone_with_only_paho_and_pyjwt(site):
         ran = subprocess.run([sys.executable, "-c", client], cwd=site.folder, capture_output=True)
         assert ran.stdout.startswith(b"ok Enrolled ada"), ran.stderr
         assert [person["id"] for person in desk.people_at("lobby")] == ["ada"]
+
+
+def test_the_page_names_every_command_and_shows_a_real_event():
+    page = (Path(__file__).parents[2] / "docs/mqtt.md").read_text()
+    assert all(f"`{name}`" in page for name in COMMANDS)
+    (event,) = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    assert AccessEvent.model_validate_json(event).decision == "grant"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from kioskd.access.credentials import digest_secrets
@@ -32,7 +33,6 @@ class Importer:
     consent: str | None  # for new people, where the sheet is silent
 
     def run(self, rows: Sequence[Row]) -> Iterator[Outcome]:
-        templates = Templates(self.roster.people)
         spellings = Spellings(self.roster.people)
         mentions = Counter(loosely(row.cells["id"]) for row in rows)
         for row in rows:
@@ -44,17 +44,21 @@ class Importer:
                 if mentions[loosely(row.cells["id"])] > 1:
                     raise bad_row("This id is on more than one line.")
                 spellings.refuse_respelt(row.cells["id"])
-                yield self._bring_in(row, templates)
+                yield self._bring_in(row)
             except KioskdError as error:
                 if error.code in STORAGE_CODES:
                     raise
                 yield Outcome(row, "refused", [str(error)])
 
-    def _bring_in(self, row: Row, templates: Templates) -> Outcome:
+    @cached_property
+    def _templates(self) -> Templates:
+        return Templates(self.roster.people)
+
+    def _bring_in(self, row: Row) -> Outcome:
         blank = new_member(row.cells["id"])
         changes = details_in(row.cells, self.date_order)
         changes |= digest_secrets(secrets_in(row.cells), self.roster.holders.salt)
-        enrolment = self._faces_for(blank.id, row, templates)
+        enrolment = self._faces_for(blank.id, row)
 
         # Read only now, so that a revocation made during the slow work above is not undone.
         with self.roster.db.transaction():
@@ -71,9 +75,9 @@ class Importer:
         remarks = enrolment.remarks if enrolment else []
         return Outcome(row, "updated" if before else "enrolled", remarks)
 
-    def _faces_for(self, person_id: str, row: Row, templates: Templates) -> Enrolment | None:
+    def _faces_for(self, person_id: str, row: Row) -> Enrolment | None:
         """People who have a face keep it, so tomorrow's list costs no face work."""
         if self.roster.people.holding(person_id).faces:
             return None
         photos = self.album.photos_of(person_id, row.cells.get("photo", ""))
-        return enrol(templates, person_id, photos) if photos else None
+        return enrol(self._templates, person_id, photos) if photos else None
