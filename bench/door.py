@@ -5,7 +5,6 @@ settings, mock pins and a simulated camera.
 """
 
 import json
-import multiprocessing
 import os
 import socket
 import subprocess
@@ -13,8 +12,11 @@ import sys
 import tempfile
 import threading
 import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -25,7 +27,6 @@ from kioskd.fleet.keyring import Keyring
 from kioskd.lab.broker import Broker
 from kioskd.lab.simulation import visits
 from kioskd.mqtt.commands import Enroll, Unlock
-from kioskd.mqtt.connection import Connection
 from kioskd.mqtt.signing import sign
 from kioskd.store import audit
 from kioskd.store.state import LOCAL, Store
@@ -142,6 +143,7 @@ def flood(folder, seconds=8):
         loads = {
             "quiet": [],
             "1,000 forged commands a second": [forged] * 1000 * seconds,
+            "20 forged enrolments a second": [enrolments[0][:-8] + b"AAAAAAAA"] * 20 * seconds,
             f"{len(enrolments[0]) / 1e6:.1f} MB enrolment of 20 photos each second": enrolments,
         }
         door.camera.show(rig.frames_of(rig.ADA, 1.4) + rig.frames_of(rig.BO, 1.4))
@@ -155,16 +157,13 @@ def _under(door, broker, messages, seconds):
         see(frame)
         delays_ms.append(1000 * (time.monotonic() - frame.taken_s))
 
-    sender = multiprocessing.get_context("spawn").Process(
-        target=_send, args=(broker.settings, messages, seconds)
-    )
     before, delivered = (
         door.on_loop(lambda: door.daemon.store.audit.last_seq),
         door.camera.delivered,
     )
     door.daemon._see = timed
-    sender.start()
-    sender.join()
+    with ProcessPoolExecutor(1, get_context("spawn")) as sender:
+        replies = sender.submit(_send, broker.settings, messages, seconds).result()
     skipped = door.camera.delivered - delivered - len(delays_ms)
     del door.daemon._see
     events = door.on_loop(lambda: door.daemon.store.audit.after(before, 1000))
@@ -173,20 +172,18 @@ def _under(door, broker, messages, seconds):
         "worst_ms": round(max(delays_ms), 1),
         "frames_skipped": max(skipped, 0),
         "grants": sum(event.get("decision") == "grant" for event in events),
-        "enrolments": sum(event["kind"] in ("enrolled", "updated") for event in events),
+        "replies": replies,
     }
 
 
 def _send(settings, messages, seconds):
-    connection = Connection(settings, ["unused"])
-    connection.start()
-    wait_until(lambda: connection.connected)
-    began_s = time.monotonic()
-    for index, message in enumerate(messages):
-        time.sleep(max(began_s + seconds * index / len(messages) - time.monotonic(), 0))
-        connection.publish(f"kioskd/{rig.DOOR}/command", message)
-    time.sleep(max(began_s + seconds - time.monotonic(), 0))
-    connection.stop()
+    with Listener(settings, [f"kioskd/{rig.DOOR}/reply"]) as listener:
+        began_s = time.monotonic()
+        for index, message in enumerate(messages):
+            time.sleep(max(began_s + seconds * index / len(messages) - time.monotonic(), 0))
+            listener.connection.publish(f"kioskd/{rig.DOOR}/command", message)
+        time.sleep(max(began_s + seconds - time.monotonic(), 0))
+    return Counter(reply["code"] for reply in listener.on("reply"))
 
 
 class HastyCamera(rig.FedCamera):
@@ -216,11 +213,9 @@ def soak(folder, frames=1_000_000):
     with door_with_desk(folder, camera, min(PEOPLE, frames // 500)) as (door, _, _):
         camera.now_s = time.monotonic()
         time.monotonic = lambda: camera.now_s
-        see, decisions = door.daemon._see, {"grant": 0, "deny": 0}
+        see, decisions = door.daemon._see, Counter()
         door.daemon._see = lambda frame: (see(frame), camera.seen.set())
-        door.daemon.door.listeners.append(
-            lambda made, _: decisions.update({made.decision: decisions[made.decision] + 1})
-        )
+        door.daemon.door.listeners.append(lambda made, _: decisions.update([made.decision]))
         camera.frames = cycle(recording)
         for fifth in range(1, 6):
             while camera.delivered < frames * fifth // 5:

@@ -62,7 +62,9 @@ def replay(
             who = decision.person or ""
             print(f"{at_s:7.2f} s  {decision.decision:5}  {decision.reason:16} {who}".rstrip())
     if not attempted:
-        typer.echo("No attempt: no face came near enough for long enough.", err=True)
+        typer.echo(
+            "No attempt: no face was as wide as recognition.min_face_px for long enough.", err=True
+        )
 
 
 @app.command()

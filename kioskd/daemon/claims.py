@@ -39,7 +39,8 @@ class Claims:
 
     def _name_by_card(self, digest: str) -> None:
         holder = self._store.holders.of_card(digest)
-        self._door.conclude(*self._gatekeeper.name(holder and holder.id, "card", time.monotonic()))
+        person = holder.id if holder else None
+        self._door.conclude(*self._gatekeeper.name(person, "card", time.monotonic()))
 
     def _hash_pin(self, pin: str) -> None:
         # One at a time, or many guesses could be let through before the first had failed.

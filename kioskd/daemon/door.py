@@ -71,10 +71,10 @@ class Door:
             self._unrecorded.append(decision)
         # The name stays in the audit trail, whose keeping the site controls.
         log.info("%s by %s: %s", decision.decision, decision.method, decision.reason)
+        if decision.granted:
+            self._unlock(in_earnest=not self.shadow)
         if self.shadow:
             return
-        if decision.granted:
-            self._unlock()
         self.pins.signal(decision.granted)
         for listener in self.listeners:
             listener(decision, event)
@@ -94,6 +94,8 @@ class Door:
     def _save_failures(self) -> None:
         self._store.db.set_note(FAILURES_NOTE, self._backoff.failures)
 
-    def _unlock(self) -> None:
+    def _unlock(self, in_earnest: bool = True) -> None:
+        """Even in shadow mode, a door opened after a grant was not forced."""
         self._contact.unlocked(until_s=time.monotonic() + self.pins.settings.pulse_s)
-        self.pins.pulse()
+        if in_earnest:
+            self.pins.pulse()

@@ -53,7 +53,7 @@ class Daemon:
         self.door.note(DoorEvent("started"))
         self._check(time.monotonic())
         systemd.notify("READY=1")
-        log.info("Ready, with %d faces enrolled.", len(self.templates.gallery))
+        log.info("Ready. Faces enrolled: %d.", len(self.templates.gallery))
         while self._running:
             self._turn(rung=self.inbox.wait(CHECK_EVERY_S))
         self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))

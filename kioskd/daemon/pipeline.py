@@ -11,6 +11,7 @@ from kioskd.access.gatekeeper import Gatekeeper, Refusal
 from kioskd.access.liveness.check import Liveness
 from kioskd.access.visit import Stages
 from kioskd.arrays import Image
+from kioskd.daemon.rehearsal import rehearse
 from kioskd.daemon.settings import RecognitionSettings
 from kioskd.detect.face import Face
 from kioskd.detect.finder import FaceFinder
@@ -69,7 +70,7 @@ def build_pipeline(
 ) -> Pipeline:
     noticed_px = round(settings.min_face_px * NOTICED_AT)
     finder = FaceFinder(settings.detector, noticed_px, settings.skin_gate, settings.threads)
-    finder.warm_up()
+    rehearse(finder, templates.matcher, settings.liveness)
     liveness = Liveness(settings.liveness, SystemRandom())
     stages = Stages(templates.matcher, liveness, settings.min_face_px, TRY_S[settings.liveness])
     gatekeeper = Gatekeeper(Doorway(stages), templates.gallery, refusal, backoff, atm)

@@ -37,6 +37,7 @@ class Reporter:
     screen: "Screen | None"
     _lockdown: bool = False
     _summary: str = ""
+    _stranger_rate: float | None = None
 
     def announce(self, decision: Decision, event: Event | None) -> None:
         if self.remote and event:
@@ -69,6 +70,8 @@ class Reporter:
             self._summary = self.health.summary
             systemd.notify(f"STATUS={self._summary}")
         if self.remote:
+            if not self.pipeline.faces:  # After enrolments it takes a while to estimate.
+                self._stranger_rate = self.gallery.stranger_rate()
             self.remote.set_health(
                 messages.Health(
                     faults=dict(self.health.faults),
@@ -77,6 +80,6 @@ class Reporter:
                     shadow=self.door.shadow,
                     door_open=self.door.pins.door_open,
                     unlocked=self.door.pins.unlocked,
-                    stranger_rate=self.gallery.stranger_rate(),
+                    stranger_rate=self._stranger_rate,
                 )
             )

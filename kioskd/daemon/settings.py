@@ -16,10 +16,10 @@ from kioskd.mqtt.topics import DoorName
 
 
 class CameraSettings(Section):
-    source: str = Field("0", min_length=1, coerce_numbers_to_str=True, repr=False)
-    width_px: int = Field(640, ge=160, le=4096)
-    height_px: int = Field(480, ge=120, le=4096)
-    fps: float = Field(15, ge=5, le=120)
+    source: str = Field(default="0", min_length=1, coerce_numbers_to_str=True, repr=False)
+    width_px: int = Field(default=640, ge=160, le=4096)
+    height_px: int = Field(default=480, ge=120, le=4096)
+    fps: float = Field(default=15, ge=5, le=120)
 
     @field_validator("source")
     @classmethod
@@ -33,12 +33,12 @@ class CameraSettings(Section):
 
 class RecognitionSettings(Section):
     detector: choices.Detector = choices.DEFAULT_DETECTOR
-    matcher: str = Field(choices.DEFAULT_MATCHER, min_length=1)
-    risk: float = Field(choices.DEFAULT_RISK, ge=1e-6, le=0.1)
+    matcher: str = Field(default=choices.DEFAULT_MATCHER, min_length=1)
+    risk: float = Field(default=choices.DEFAULT_RISK, ge=1e-6, le=0.1)
     liveness: choices.LivenessMode = "passive"
-    min_face_px: int = Field(choices.DEFAULT_MIN_FACE_PX, ge=40, le=1000)
+    min_face_px: int = Field(default=choices.DEFAULT_MIN_FACE_PX, ge=40, le=1000)
     skin_gate: bool = False
-    threads: int = Field(1, ge=1, le=16)
+    threads: int = Field(default=1, ge=1, le=16)
 
     @field_validator("matcher")
     @classmethod
@@ -50,12 +50,12 @@ class AccessSettings(Section):
     mode: Literal["face", "atm"] = "face"
     groups: tuple[Name, ...] = ()
     card_reader: FilePath | None = None
-    max_offline_h: float | None = Field(None, gt=0)
-    forget_after_days: int | None = Field(None, ge=1)
+    max_offline_h: float | None = Field(default=None, gt=0)
+    forget_after_days: int | None = Field(default=None, ge=1)
 
 
 class ScreenSettings(Section):
-    port: int = Field(8080, ge=0, le=65535)
+    port: int = Field(default=8080, ge=0, le=65535)
 
 
 class Settings(Section):

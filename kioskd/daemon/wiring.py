@@ -15,7 +15,7 @@ from kioskd.daemon.door import FAILURES_NOTE, Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
 from kioskd.daemon.loop import Daemon
-from kioskd.daemon.memory import release_compiler
+from kioskd.daemon.memory import release_compiler, return_large_blocks
 from kioskd.daemon.pipeline import build_pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
@@ -57,6 +57,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     pins = stack.enter_context(open_pins(settings.pins))
     # The products here are too small to share out, and an idle BLAS pool spins.
     stack.enter_context(threadpool_limits(1))
+    return_large_blocks()
 
     store = stack.enter_context(Store(settings.state_folder, create=True))
     store.db.check()

@@ -28,8 +28,8 @@ class PinSettings(Section):
     door_contact: Pin = None
     exit_button: Pin = None
     relay_active_high: bool = True
-    pulse_s: float = Field(3, ge=0.1, le=30)
-    held_open_s: float = Field(30, gt=0, le=3600)
+    pulse_s: float = Field(default=3, ge=0.1, le=30)
+    held_open_s: float = Field(default=30, gt=0, le=3600)
     factory: Literal["lgpio", "mock"] = "lgpio"
 
     @property

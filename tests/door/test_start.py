@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from kioskd.lab.simulation import visits
-from tests.support.door import ADA, frames_of
+from tests.support.door import ADA, empty_frames, frames_of
 
 VISIT_AFTER_READY = """
 import gc, sys
@@ -31,6 +31,6 @@ with open_daemon(Settings(state_dir=folder / "new", camera={"source": "absent"})
 
 
 def test_no_kernel_is_left_to_compile_under_the_watchdog(tmp_path):
-    visits.save_frames(frames_of(ADA, 2), tmp_path / "frames")
+    visits.save_frames(frames_of(ADA, 2) + empty_frames() * 10, tmp_path / "frames")
     command = [sys.executable, "-c", VISIT_AFTER_READY, tmp_path]
     assert subprocess.check_output(command, text=True) == "[] None\n"

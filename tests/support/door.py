@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from functools import cache
 
 import cv2
-from kioskd.access.enrolment import sample_photos
-from kioskd.match.matcher import load_matcher
 
 from kioskd.access.credentials import digest_secrets
+from kioskd.access.enrolment import sample_photos
 from kioskd.access.people import new_person
 from kioskd.daemon.settings import Settings
 from kioskd.daemon.wiring import open_daemon
@@ -19,6 +18,7 @@ from kioskd.errors import KioskdError
 from kioskd.fleet.keyring import Keyring
 from kioskd.hardware.pins import pin_factory
 from kioskd.lab.simulation import visits
+from kioskd.match.matcher import load_matcher
 from kioskd.mqtt.signing import sign
 from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import as_faces
