@@ -41,7 +41,10 @@ def test_a_killed_or_stuck_door_is_relocked():
     settings = dict(line.split("=", 1) for line in DOOR_UNIT.splitlines() if "=" in line)
     assert settings["Type"] == "notify"
     assert 0 < int(settings["WatchdogSec"]) <= 30
-    assert settings["ExecStopPost"] == settings["ExecStart"].replace(" run ", " relock ")
+    *_, credential, copy = settings["ExecStartPre"].split()
+    relock = settings["ExecStart"].replace(" run ", " relock ").replace(credential, copy)
+    assert settings["ExecStopPost"] == relock
+    assert "%d" not in relock
 
 
 def test_doctor_is_confined_like_the_door_with_its_drop_ins():

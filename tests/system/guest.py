@@ -44,10 +44,14 @@ def image_of(release):
 
 @contextmanager
 def booted(image, share):
-    """`share` is the guest's /mnt. The image itself is never changed."""
+    """`share` is the guest's /mnt. The image itself is never changed.
+
+    A busy guest counts time in instructions, 10⁹ a second, so that the units' own timeouts hold
+    however slow the emulation is.
+    """
     agent = share.with_name("agent.sock")
     options = f"""
-        -accel tcg -cpu max -smp 1 -m 2048 -nic none -display none -no-reboot
+        -accel tcg -icount shift=0 -cpu max -smp 1 -m 2048 -nic none -display none -no-reboot
         -serial file:{share.with_name("console.log")}
         -kernel {image}/vmlinuz -initrd {image}/initrd.img
         -drive file={image}/disk.img,format=raw,if=virtio,snapshot=on
@@ -85,11 +89,11 @@ class Guest:
         deadline_s = time.monotonic() + PATIENCE_S
         while not (status := self._call("guest-exec-status", job))["exited"]:
             assert time.monotonic() < deadline_s, f"still running: {script}"
-            time.sleep(0.3)
+            time.sleep(0.5)
         return status.get("exitcode"), base64.b64decode(status.get("out-data", "")).decode().strip()
 
     def wait_for(self, script, text):
-        wait_until(lambda: text in self.run(script, check=False), 300, lambda: time.sleep(1))
+        wait_until(lambda: text in self.run(script, check=False), PATIENCE_S, lambda: time.sleep(1))
 
     def _call(self, command, arguments):
         with socket.socket(socket.AF_UNIX) as line:
