@@ -56,6 +56,7 @@ def fill(site, people=1000):
 
         door.daemon._see = timed
         return {
+            "crops_kb": sum(map(len, rig.faces(0).crops)) // 1000,
             "sync": frame_ms(partial(rig.kioskd, "fleet", "sync", "--fleet", site.fleet)),
             "quiet": frame_ms(partial(seconds, time.sleep, 4)),
         }
@@ -189,6 +190,8 @@ def events(site, count=1_000_000):
             figures[name] = rig.kioskd("log", *options, "--state", settings.state_dir)
             figures[f"fleet {name}"] = rig.kioskd("fleet", "log", *options, "--fleet", site.fleet)
         figures["fleet status"] = rig.kioskd("fleet", "status", "--fleet", site.fleet)
+        desk.roster.db.run("DELETE FROM events WHERE number > ?", count - 100_000)
+        figures["collect 100,000"] = seconds(desk.collect)
     return figures
 
 
