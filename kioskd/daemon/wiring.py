@@ -63,7 +63,9 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     store.db.check()
     store.db.scrub()
     still_starting = partial(systemd.notify, STILL_STARTING)
+    release_compiler()  # after each step that uses it, since each wakes other parts of it
     templates = Templates(store.people, recognition.matcher, recognition.risk, still_starting)
+    release_compiler()
     policy = Policy(store, settings)
     backoff = Backoff(store.db.note(FAILURES_NOTE, {}), time.monotonic())
     atm = access.mode == "atm"
