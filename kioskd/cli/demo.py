@@ -1,7 +1,5 @@
 """`kioskd demo`: a whole site on this machine."""
 
-import logging
-import os
 import signal
 import sys
 from contextlib import suppress
@@ -29,9 +27,6 @@ def demo(
     """Run a private broker and a real door on a simulated camera. Nothing is left behind."""
     if doors > 1 and (camera or screen):
         raise typer.BadParameter("--camera and --screen are for one door.")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
-    # Ctrl-C reaches the broker first, and its clients would each complain of the loss.
-    logging.getLogger("kioskd.mqtt").setLevel(logging.CRITICAL)
     sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     # However the demo is stopped, its broker and its doors must stop too.
     for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 from kioskd.access.liveness.check import Liveness
+from kioskd.access.liveness.depth import depth_evidence
 from kioskd.access.liveness.empty_scene import SETTLED_AFTER_S
+from kioskd.access.liveness.patch import cut_patch
+from kioskd.access.liveness.registration import register
 from kioskd.access.liveness.signs import MEMORY_S, Signs
 from kioskd.access.liveness.surround import Surround
 from kioskd.detect.finder import FaceFinder
@@ -44,14 +47,14 @@ def elsewhere():
 
 def surround_knowing(scene):
     surround = Surround()
-    surround.scene.see(scene, -60)
+    surround.empty.see(scene, -60)
     return surround
 
 
 @pytest.mark.parametrize(
     ("pose", "sign"),
     [
-        ({"yaw_deg": 15}, "depth"),
+        ({"yaw_deg": 8}, "depth"),
         ({"pitch_deg": -18}, "depth"),
         ({"eyes_shut": 1}, "blink"),
         ({"mouth_open": 0.6}, "speech"),
@@ -79,6 +82,12 @@ def test_changes_of_focus_and_exposure_are_no_sign():
     assert not watched(Signs(), *frames).seen
 
 
+def test_rolled_paper_outweighs_a_wrinkle_that_looks_like_a_nose():
+    rolled = shifted(look(), 9 * (abs(COLUMNS - 320) / 64).clip(0, 2) ** 2)
+    before, after = (cut_patch(frame, finder().find(frame)[0]) for frame in (look(), rolled))
+    assert depth_evidence(register(before, after)) < 0
+
+
 def test_a_proof_of_life_expires():
     signs = watched(Signs(), look(), look(eyes_shut=1), look())
     assert signs.suffice
@@ -91,7 +100,39 @@ def test_a_borderless_screen_that_hides_the_known_scene_is_held():
 
 
 def test_a_borderless_screen_that_shakes_by_a_pixel_or_two_is_held():
-    assert watched(Surround(), look(elsewhere()), shifted(look(elsewhere()), 1.5)).is_held
+    frames = look(elsewhere()), shifted(look(elsewhere()), 1.5)
+    for frame in frames:
+        frame[:, :40], frame[:, -40:] = frames[0][:, :40], frames[0][:, -40:]
+    assert watched(Surround(), *frames).is_held
+
+
+@pytest.mark.parametrize("wall", [np.full_like(lobby(), 180), lobby() // 30], ids=["bare", "dark"])
+def test_a_screen_that_fills_the_frame_is_held_though_it_hides_no_texture(wall):
+    frames = look(elsewhere()), shifted(look(elsewhere()), 1.5)
+    assert watched(surround_knowing(wall), *frames).is_held
+
+
+def test_a_phone_whose_sides_are_under_fingers_is_held():
+    frame = draw_person(lobby(), invent_person(1), Pose(), Stance(320 + 60j, 70))
+    frame[90:370, 215:425] = look(elsewhere())[90:370, 215:425]
+    for x in (205, 435):
+        cv2.ellipse(frame, ((x, 290), (50, 130), 0), (110, 130, 180), cv2.FILLED)
+    surround = surround_knowing(lobby())
+    surround.observe(frame, finder().find(look())[0], 0)
+    assert surround.is_held
+
+
+@pytest.mark.parametrize("known", [True, False], ids=["scene known", "scene never seen"])
+def test_a_camera_that_shakes_or_was_nudged_does_not_refuse_a_visitor(known):
+    surround = surround_knowing(elsewhere()) if known else Surround()
+    assert not watched(surround, *(shifted(look(elsewhere()), px) for px in (3, 6, 1))).is_held
+
+
+def test_a_door_frame_and_a_striped_shirt_are_no_screen():
+    frame = look()
+    for y in range(400, 480, 20):
+        frame[y : y + 10, 150:490] = 30
+    assert not watched(surround_knowing(lobby()), frame, frame).is_held
 
 
 @pytest.mark.parametrize("gain", [0.05, 0.5, 1.3])
@@ -100,8 +141,10 @@ def test_a_scene_learnt_in_other_light_does_not_refuse_a_visitor(gain):
     assert not watched(surround, look(), look(yaw_deg=10)).is_held
 
 
-def test_someone_behind_the_visitor_does_not_refuse_them():
-    queue = draw_person(lobby(), invent_person(1), Pose(), Stance(190 + 170j, 45))
+def test_a_queue_behind_the_visitor_does_not_refuse_them():
+    queue = lobby()
+    for x in (190, 450):
+        queue = draw_person(queue, invent_person(1), Pose(), Stance(x + 170j, 45))
     assert not watched(surround_knowing(lobby()), look(queue), look(queue)).is_held
 
 
@@ -109,7 +152,7 @@ def test_someone_behind_the_visitor_does_not_refuse_them():
 def test_a_new_scene_is_believed_only_once_it_has_kept_still(still_s, held):
     surround = surround_knowing(lobby())
     for at_s in range(-still_s - 1, 0):
-        surround.scene.see(elsewhere(), at_s)
+        surround.empty.see(elsewhere(), at_s)
     assert watched(surround, look(elsewhere())).is_held == held
 
 

@@ -17,4 +17,5 @@ def test_generated_people_are_found_and_told_apart():
 
     enrolled = vectors(photos(number, 1)[0] for number in range(12))
     visiting = vectors(next(visit(number)) for number in range(12))
-    assert list((visiting @ enrolled.T).argmax(axis=1)) == list(range(12))
+    cosines = visiting @ enrolled.T
+    assert cosines.diagonal().min() > cosines[~np.eye(12, dtype=bool)].max() + 0.2

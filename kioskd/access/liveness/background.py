@@ -1,75 +1,97 @@
-"""What should show beside a head: the empty scene, keeping still. Lengths are in eye distances."""
+"""What should show around a head: the empty scene, keeping still. Lengths are in eye distances."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.view import Head, View
+from kioskd.access.liveness.empty_scene import Scene
+from kioskd.access.liveness.motion import follow_corners
+from kioskd.access.liveness.view import LEVELS_A_LOG, SAME_THING_LIKENESS, Head, View
 from kioskd.arrays import Array
 
 GRID_PX = 3  # Neighbouring pixels say the same thing.
+GRID = np.s_[::GRID_PX, ::GRID_PX]
 HEAD_HALF_WIDTH, HEAD_HALF_HEIGHT, SHOULDERS = 1.6, 2.1, 1.5
+CHEST, CHEST_HALF_WIDTH = 2.3, 1
+MIN_AREA = 0.3
 # How far each zone reaches, and how much of the scene must show in it. Big hair may fill most of
 # the nearer, but only a rectangle fills its corners.
 NEAR, NEAR_SHARE = 2.1, 0.15
 FAR, FAR_SHARE = 3.2, 0.25
-MIN_TEXTURED_AREA = 0.3
-SAME_THING_LIKENESS = 0.5
+MOST = 0.6
+SAME_COLOUR = 0.04 * LEVELS_A_LOG
 
-BEYOND_HAIR = 1.25  # times the head's outline
-TRACKED_A_SIDE, MIN_TRACKED = 24, 6
-TRACKING_WINDOW_PX = (11, 11)
-MIN_SHIFT_PX = 0.25
-MIN_MOVING_SHARE = 0.5
+BEYOND_HAIR = 1.2  # times the head's outline
+MIN_SLIDING = 3
+MARGIN = 0.07  # of the frame's width
+
+
+class Clues(NamedTuple):
+    foreign: list[bool]  # On the left and on the right: what is there is not the scene.
+    open_overhead: bool = False  # The scene shows above the head.
+    no_body: bool = False  # It shows where the chest should be.
 
 
 class Background:
     def __init__(self, view: View, head: Head) -> None:
         self._view = view
-        rows, columns = (np.indices(view.logs[::GRID_PX, ::GRID_PX].shape) * GRID_PX).reshape(2, -1)
-        x, y = (columns - head.x) / head.eye_distance, (rows - head.y) / head.eye_distance
+        self._head = head
+        height, width = view.grey.shape
+        rows, columns = np.ogrid[:height:GRID_PX, :width:GRID_PX]
+        self._x, self._y, self._reach = self._places(columns, rows)
         # Long hair falls straight from the widest part of the head.
-        outline = np.hypot(x / HEAD_HALF_WIDTH, np.minimum(y, 0) / HEAD_HALF_HEIGHT)
-        clear = (outline > 1) & (y < SHOULDERS)
-        self._places = rows[clear], columns[clear]
-        self._reach = np.maximum(abs(x), -y - 0.3)[clear]
-        self._sides = x[clear] < 0, x[clear] > 0
-        self._beyond_hair = outline[clear] > BEYOND_HAIR
-        self._min_places = MIN_TEXTURED_AREA * (head.eye_distance / GRID_PX) ** 2
+        outline = np.hypot(self._x / HEAD_HALF_WIDTH, np.minimum(self._y, 0) / HEAD_HALF_HEIGHT)
+        self._outline = outline * (self._y < SHOULDERS)
 
-    def hidden_sides(self, scene: View, likeness: Array) -> list[bool]:
-        """Whether the scene is hidden on the left of the head, and on its right."""
-        expected = scene.textured[self._places]
-        showing = likeness[self._places] > SAME_THING_LIKENESS
+    def against(self, scene: Scene) -> Clues:
+        """Texture is trusted whatever the light. Colour can only speak for the scene."""
+        same = self._view.likeness(scene.view)[GRID] > SAME_THING_LIKENESS
+        expected, bare = scene.lasting[GRID], ~scene.view.textured[GRID]
+        intruding = bare & self._view.textured[GRID] & ~same
+        recoloured = cv2.absdiff(self._view.colour_logs[GRID], scene.view.colour_logs[GRID])
+        showing = np.where(bare, (recoloured < SAME_COLOUR).all(axis=2), same)
 
-        def is_hidden(zone: Array, share: float) -> bool:
-            zone = zone & expected
-            return bool(zone.sum() > self._min_places and showing[zone].mean() < share)
-
-        throughout = is_hidden(expected, FAR_SHARE)
-        return [
-            throughout
-            or is_hidden(side & (self._reach < NEAR), NEAR_SHARE)
-            or is_hidden(side & (self._reach < FAR), FAR_SHARE)
-            for side in self._sides
+        around = self._outline > 1
+        near, far = around & (self._reach < NEAR), around & (self._reach < FAR)
+        sides = self._x < 0, self._x > 0
+        foreign = [
+            self._share(same, side & near & expected) < NEAR_SHARE
+            or self._share(same, side & far & expected) < FAR_SHARE
+            or self._share(same, around & expected) < FAR_SHARE
+            or self._share(intruding, side & far) > MOST
+            for side in sides
         ]
-
-    def moving_sides(self, earlier: View) -> list[bool]:
-        """Whether the texture on the left of the head has slid since then, and on its right."""
-        usable = self._beyond_hair & (self._reach < FAR) & self._view.textured[self._places]
-        change = cv2.blur(cv2.absdiff(self._view.grey, earlier.grey), TRACKING_WINDOW_PX)
-        return [self._has_slid(side & usable, earlier, change) for side in self._sides]
-
-    def _has_slid(self, zone: Array, earlier: View, change: Array) -> bool:
-        chosen = np.flatnonzero(zone)
-        if len(chosen) < max(self._min_places, MIN_TRACKED):
-            return False
-        chosen = chosen[np.linspace(0, len(chosen) - 1, TRACKED_A_SIDE).astype(int)]
-        rows, columns = (axis[chosen] for axis in self._places)
-        here = np.column_stack([columns, rows]).astype(np.float32)
-        there, found, misfit = cv2.calcOpticalFlowPyrLK(
-            self._view.grey, earlier.grey, here, here.copy(), winSize=TRACKING_WINDOW_PX, maxLevel=2
+        overhead = far & (abs(self._x) < HEAD_HALF_WIDTH)
+        chest = (abs(self._x) < CHEST_HALF_WIDTH) & (self._y > CHEST)
+        return Clues(
+            foreign,
+            open_overhead=self._share(showing, overhead) > MOST,
+            no_body=self._share(same, chest & expected) > MOST / 2,
         )
-        # A shift counts only where it explains the change. Noise and shadows are not explained.
-        explained = (found & (misfit < 0.6 * change[rows, columns, None] - 0.3)).ravel()
-        slid = explained & (np.hypot(*(there - here).T) > MIN_SHIFT_PX)
-        return bool(slid.mean() > MIN_MOVING_SHARE)
+
+    def since(self, earlier: View, camera_may_move: bool) -> Clues | None:
+        """Which sides have slid. None if all has, up to the frame's edge: the camera moved."""
+        height, width = earlier.grey.shape
+        beyond_hair = (self._outline > BEYOND_HAIR).astype(np.uint8)
+        where = (cv2.resize(beyond_hair, (width, height)) > 0) & self._view.textured
+        motion = follow_corners(self._view, earlier, where)
+        at_margin = motion.moved[abs(motion.starts[:, 0] / width - 0.5) > 0.5 - MARGIN]
+        reaches_edge = at_margin.sum() > MOST * len(at_margin)
+        if camera_may_move and reaches_edge and motion.common_move() is not None:
+            return None
+        x, _, reach = self._places(*motion.starts.T)
+        sides = (motion.moved[side & (reach < FAR)] for side in (x < 0, x > 0))
+        return Clues([moved.sum() >= max(MIN_SLIDING, MOST * len(moved)) for moved in sides])
+
+    def _places(self, columns: Array, rows: Array) -> tuple[Array, Array, Array]:
+        """From between the eyes: across, down, and the size of a square that reaches there."""
+        x, y, unit = self._head
+        across, down = (columns - x) / unit, (rows - y) / unit
+        return across, down, np.maximum(abs(across), -down - 0.3)
+
+    def _share(self, chosen: Array, zone: Array) -> float:
+        """NaN, which fails every comparison, where the zone is too small to judge."""
+        area = np.count_nonzero(zone)
+        enough = area > MIN_AREA * (self._head.eye_distance / GRID_PX) ** 2
+        return np.count_nonzero(chosen & zone) / area if enough else np.nan

@@ -1,73 +1,91 @@
-"""The straight edges of a print or a screen, around a face."""
+"""The straight edges of a print or a screen, around a face. Lengths are in eye distances."""
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from kioskd.access.liveness.edges import changed_edges, level_edges
 from kioskd.access.liveness.view import Head, View
-from kioskd.arrays import Array
+from kioskd.arrays import Array, Image
 
-MIN_STEP = 0.08  # of log brightness
+MIN_SLIDE = 0.08  # of an edge's step: a fifth of a pixel
 MAX_SLANT = np.radians(24)
-MIN_COVERAGE = 0.7
-# In eye distances from between the eyes. A side runs from above the crown to the chin, and hair
-# does not stay straight for that long.
-SIDE_SPAN, TOP_SPAN = (-2.1, 1.9), (-1.8, 1.8)
-SIDE, TOP, BOTTOM = 1.15, -1.0, 1.9  # the nearest that a border can be
+MIN_RUN_PX = 4
+# A side runs from above the crown to the chin, and hair does not stay straight for that long.
+SIDE_SPAN, LEVEL_SPAN = (-2.0, 2.0), (-1.6, 1.6)
+SIDE, TOP, BOTTOM = 1.15, -1.0, 1.9  # the nearest that a border can be, from between the eyes
 MIN_LENGTH = 2.5
+CHANCE_COVERAGE, BORDER_COVERAGE = 0.25, 0.7
 
 
-class Borders:
-    def __init__(self, view: View, head: Head) -> None:
-        self._head = head
-        gain = 100  # Canny takes whole numbers.
-        across, down = (cv2.Sobel(view.logs, -1, dx, 1 - dx, scale=gain) for dx in (1, 0))
-        step = 3 * gain * MIN_STEP  # Sobel's answer to a step, after the view's blur
-        edges = cv2.Canny(across.astype(np.int16), down.astype(np.int16), step / 2, step) > 0
-        across, down = np.abs(across), np.abs(down)
-        self._upright, self._level = edges & (across > 1.6 * down), edges & (down > 1.6 * across)
+class Line(NamedTuple):
+    offset: float = 0
+    coverage: float = CHANCE_COVERAGE  # the share of its span along which there is an edge
 
-    def sides_in(self, where: Array) -> list[bool]:
-        """Whether a border runs through those pixels on the left of the face, and on its right."""
-        edges = self._upright & where
-        return [self._side(edges, way) is not None for way in (-1, 1)]
+    @property
+    def is_border(self) -> bool:
+        return self.coverage >= BORDER_COVERAGE
 
-    def top_or_bottom_in(self, where: Array) -> bool:
-        edges = self._level & where
-        return any(self._is_crossed(edges, beyond, TOP_SPAN) for beyond in (TOP, BOTTOM))
+
+class Borders(NamedTuple):
+    head: Head
+    upright: Array  # transposed, so that both kinds of edge run along the rows
+    level: Array
+
+    def new_since(self, view: View, earlier: View) -> "Borders":
+        return self._changed(view.colour_logs, earlier.colour_logs, np.inf)
+
+    def moved_since(self, view: View, earlier: View) -> "Borders":
+        return self._changed(view.colour_logs, earlier.colour_logs, MIN_SLIDE)
+
+    def sides(self) -> list[Line]:
+        x, y, unit = self.head
+        return [_best_line(self.upright, Head(y, x, unit), end, SIDE_SPAN) for end in (-SIDE, SIDE)]
+
+    def top_and_bottom(self, span: tuple[float, float] = LEVEL_SPAN) -> list[Line]:
+        return [_best_line(self.level, self.head, end, span) for end in (TOP, BOTTOM)]
 
     def enclose_face(self) -> bool:
         """A door frame has sides and a top too, but its sill cannot cross the visitor's body."""
-        if not self._is_crossed(self._level, BOTTOM, TOP_SPAN):
+        if not _best_line(self.level, self.head, BOTTOM, LEVEL_SPAN).is_border:
             return False
-        left, right = (self._side(self._upright, way) for way in (-1, 1))
-        if left is None or right is None:
-            return False
-        return all(self._is_crossed(self._level, beyond, (left, right)) for beyond in (TOP, BOTTOM))
+        left, right = self.sides()
+        ends = self.top_and_bottom((left.offset, right.offset))
+        return all(line.is_border for line in (left, right, *ends))
 
-    def _side(self, edges: Array, way: int) -> float | None:
-        x, y, unit = self._head
-        return _line(edges.T, Head(y, x, unit), way * SIDE, SIDE_SPAN)
-
-    def _is_crossed(self, edges: Array, beyond: float, span: tuple[float, float]) -> bool:
-        return _line(edges, self._head, beyond, span) is not None
+    def _changed(self, now: Image, before: Image, min_slide: float) -> "Borders":
+        upright = changed_edges(self.upright, cv2.transpose(now), cv2.transpose(before), min_slide)
+        return Borders(self.head, upright, changed_edges(self.level, now, before, min_slide))
 
 
-def _line(edges: Array, head: Head, beyond: float, span: tuple[float, float]) -> float | None:
-    """The height of the best line across that span, further from the eyes than `beyond`."""
+def find_borders(view: View, head: Head) -> Borders:
+    logs = view.colour_logs
+    return Borders(head, level_edges(cv2.transpose(logs)), level_edges(logs))
+
+
+def warm_up() -> None:
+    """Compile the kernels now, or the first visitor would wait for that."""
+    view = View(np.zeros((8, 8, 3), np.uint8))
+    find_borders(view, Head(0, 0, 1)).new_since(view, view)
+
+
+def _best_line(edges: Array, head: Head, beyond: float, span: tuple[float, float]) -> Line:
+    """Across that span, and further above or below the eyes than `beyond`."""
     first, last = (max(round(head.x + end * head.eye_distance), 0) for end in span)
     limit = max(round(head.y + beyond * head.eye_distance), 0)
     top = limit if beyond > 0 else 0
     band = edges[top : None if beyond > 0 else limit, first:last]
-    length = band.shape[1]
-    votes = int(MIN_COVERAGE * length)
-    if length < MIN_LENGTH * head.eye_distance or band.any(axis=0).sum() <= votes:
-        return None
-    # Thickened, so that a line's votes are not split between two cells.
-    band = cv2.dilate(band.astype(np.uint8), np.ones((2, 1), np.uint8))
-    slants = np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT
-    lines = cv2.HoughLines(band, 1, 1.5 / length, votes, min_theta=slants[0], max_theta=slants[1])
+    if not band.size:
+        return Line()
+    # Thickened, so that a line's votes are not split between two cells, and rid of specks.
+    band = cv2.dilate(band, np.ones((2, 1), np.uint8))
+    band = cv2.morphologyEx(band, cv2.MORPH_OPEN, np.ones((1, MIN_RUN_PX), np.uint8))
+    length = max(band.shape[1], MIN_LENGTH * head.eye_distance)
+    least, slants = int(CHANCE_COVERAGE * length), (np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT)
+    lines = cv2.HoughLinesWithAccumulator(band, 1, 1 / length, least, None, 0, 0, *slants)
     if lines is None:
-        return None
-    distance, angle = lines[0, 0]
-    middle = top + (distance - length / 2 * np.cos(angle)) / np.sin(angle)
-    return float(middle - head.y) / head.eye_distance
+        return Line()
+    distance, angle, votes = lines.reshape(-1, 3)[0].tolist()
+    middle = top + (distance - band.shape[1] / 2 * np.cos(angle)) / np.sin(angle)
+    return Line((middle - head.y) / head.eye_distance, min(votes / length, 1))

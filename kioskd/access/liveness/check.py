@@ -63,7 +63,7 @@ class Liveness:
 
     def see_empty(self, image: Image, now_s: float) -> None:
         if self._surround:
-            self._surround.scene.see(image, now_s)
+            self._surround.empty.see(image, now_s)
 
     def begin(self, now_s: float) -> LivenessCheck:
         challenge = Challenge(self._challenge_rng) if self._challenge_rng else None

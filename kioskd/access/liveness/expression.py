@@ -17,11 +17,11 @@ MAX_CHANGE_ELSEWHERE = 0.08
 MIN_TIMES_RING = 3
 SMOOTHEST_SKIN = 0.3  # of the face's mean texture, so that noise on a bare cheek is nothing new
 
-UPPER_LIP, LOWER_LIP = np.s_[45:56, 25:47], np.s_[57:68, 25:47]
+UPPER_LIP, LOWER_LIP = np.s_[42:54, 25:47], np.s_[58:69, 25:47]
 LIP_SEARCH_PX = 6
 MIN_LIP_LIKENESS = 0.7
-MIN_PARTING_PX = 0.7
-MIN_SYMMETRY = 0.5  # a correlation
+MIN_PARTING_PX = 0.55
+MIN_SYMMETRY = 0.4  # a correlation
 
 
 class Feature(NamedTuple):

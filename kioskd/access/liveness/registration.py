@@ -38,17 +38,18 @@ _V = Y - 0.5
 TILTS = [np.ones_like(X), X, _V, X * _V]
 ROLLS = [X**2, _V**2, X**3, _V**3, X**2 * _V, X * _V**2, X**4]
 CREASE = _bell(X, 0.22)
-# The nose, and the eye sockets beside it, as they show in the mean flow between MUCT's cameras.
-RELIEF = _bell(X, 0.2) * _bell(_V, 0.25) - 0.4 * _bell(abs(X) - 0.35, 0.2) * _bell(Y, 0.2)
+# The nose, and the eye sockets beside it, fitted to the mean flow between MUCT's cameras.
+_NOSE = _bell(X, 0.17) * _bell(Y - 0.38, 0.26)
+RELIEF = _NOSE - 0.8 * _bell(abs(X) - 0.23, 0.29) * _bell(Y - 0.04, 0.18)
 FIELDS = np.array([*TILTS, *ROLLS, CREASE, RELIEF], np.float32)
 Y_IN_FIELDS = np.pad([0.5, 0, 1], (0, len(FIELDS) - 3))
 ON_FACE = (X / 0.9) ** 2 + ((Y - 0.5) / 1.1) ** 4 < 1
 
 
 class Registration(NamedTuple):
+    moves: Array  # 2 × fields: how many pixels of each field, across and down
     flow: Array  # 2 × height × width: how far each pixel of the earlier patch has moved
-    relief: Array  # the nose's move beyond what any sheet explains, x and y, in eye distances
-    relief_errors: float  # the same, in standard errors
+    relief_precision: Array  # the inverse covariance of the last field's move
     misfit: float  # 0 for the same picture, 1 for unrelated ones
 
     @property
@@ -107,11 +108,10 @@ def _refine(earlier: Patch, later: Patch, moves: Array) -> Registration:
             if np.abs(step @ samples.fields).mean() < SETTLED_PX:
                 break
 
-    relief = moves[:, -1]
     covariance = inverse.reshape(*moves.shape, *moves.shape)[:, -1, :, -1] * variance
     return Registration(
+        moves,
         np.tensordot(moves, FIELDS, 1),
-        relief / EYE_DISTANCE_PX,
-        float(np.sqrt(relief @ np.linalg.solve(covariance, relief))),
+        np.linalg.inv(covariance),
         float(variance / (np.mean(wanted[0] ** 2 + found[0] ** 2) + 1e-4)),
     )

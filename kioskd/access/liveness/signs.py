@@ -4,7 +4,7 @@ from collections import deque
 from itertools import cycle
 from typing import Literal
 
-from kioskd.access.liveness.depth import shows_depth
+from kioskd.access.liveness.depth import depth_evidence
 from kioskd.access.liveness.expression import Difference
 from kioskd.access.liveness.patch import Patch, cut_patch
 from kioskd.access.liveness.registration import register
@@ -23,13 +23,19 @@ SIGNS_NEEDED = 2
 class Signs:
     def __init__(self) -> None:
         self._looks: deque[tuple[float, Patch]] = deque()
-        self._signs: deque[tuple[float, Sign]] = deque()
+        self._signs: deque[tuple[float, Sign, float]] = deque()
         self._choosers = cycle([self._most_turned, self._a_moment_ago, self._midway])
-        self.seen: set[Sign] = set()
+
+    @property
+    def seen(self) -> set[Sign]:
+        return {sign for _, sign, weight in self._signs if weight > 0}
 
     @property
     def suffice(self) -> bool:
-        return len(self._signs) >= SIGNS_NEEDED
+        """A head in glasses can seem noseless, so that counts against depth alone."""
+        depth = sum(weight for _, sign, weight in self._signs if sign == "depth")
+        expressions = sum(sign != "depth" for _, sign, _ in self._signs)
+        return max(depth, 0) + expressions >= SIGNS_NEEDED
 
     def observe(self, image: Image, face: Face, now_s: float) -> None:
         for memory in (self._looks, self._signs):
@@ -41,9 +47,7 @@ class Signs:
         patch = cut_patch(image, face)
         count = min(due, MAX_COMPARISONS_A_LOOK)
         for index in {next(self._choosers)(patch, now_s) for _ in range(count)}:
-            if sign := _compare(self._looks[index][1], patch):
-                self._signs.append((now_s, sign))
-                self.seen.add(sign)
+            self._signs.append((now_s, *_compare(self._looks[index][1], patch)))
         self._looks.append((now_s, patch))
 
     def _most_turned(self, patch: Patch, now_s: float) -> int:
@@ -57,13 +61,16 @@ class Signs:
         return (len(self._looks) - 1) // 2
 
 
-def _compare(earlier: Patch, later: Patch) -> Sign | None:
+def _compare(earlier: Patch, later: Patch) -> tuple[Sign, float]:
+    """The best sign that the pair shows, and its weight, which is 0 if it shows none."""
     registration = register(earlier, later)
     if not registration.is_sound:
-        return None
-    if shows_depth(registration):
-        return "depth"
-    difference = Difference(earlier, later, registration.flow)
-    if difference.shows_blink():
-        return "blink"
-    return "speech" if difference.shows_speech() else None
+        return "depth", 0
+    depth = depth_evidence(registration)
+    if depth < 1:
+        difference = Difference(earlier, later, registration.flow)
+        if difference.shows_blink():
+            return "blink", 1
+        if difference.shows_speech():
+            return "speech", 1
+    return "depth", depth

@@ -13,6 +13,12 @@ from kioskd.lab.simulation.canvas import X, Y, bump, filled, mottle
 from kioskd.lab.simulation.face_model import BLACK_OFFSET, load_face_model
 
 HAIR_COLOURS = [(24, 24, 28), (30, 38, 54), (40, 54, 76), (40, 56, 94), (84, 114, 136)]
+# The model makes look-alikes more often than nature does. The first people are drawn from these
+# seeds, which two matchers find as unlike each other as real strangers are.
+CAST = (
+    *(1458, 1027, 1425, 1052, 1033, 1418, 1170, 1167, 1450, 1155, 1371, 1223),
+    *(1480, 1251, 1451, 1472, 1352, 1311, 1373, 1158, 1055, 1278, 1195, 1023),
+)
 
 
 class Person(NamedTuple):
@@ -25,11 +31,11 @@ class Person(NamedTuple):
 
 @lru_cache(maxsize=32)
 def invent_person(number: int) -> Person:
-    rng = np.random.default_rng(number)
+    rng = np.random.default_rng(CAST[number] if number < len(CAST) else number + max(CAST))
     shapes, textures = load_face_model()
     shape = shapes[0] + rng.normal(0, 0.9, len(shapes) - 1).clip(-1.8, 1.8) @ shapes[1:]
-    weights = rng.normal(0, 1, len(textures) - 1).clip(-2, 2).astype(np.float32)
-    weights[1:6] *= 0.5  # These are mostly fringes and beards, which have no opposite.
+    weights = rng.normal(0, 1.3, len(textures) - 1).clip(-2, 2).astype(np.float32)
+    weights[1:6] *= 0.35  # These are mostly fringes and beards, which have no opposite.
     complexion = rng.uniform(-1.9, 0.9)
     below_fringe = np.clip(1.8 + 1.8 * Y, 0.25, 1)[..., None]
     features = np.tensordot(weights[1:], textures[2:], 1) * below_fringe
@@ -39,9 +45,15 @@ def invent_person(number: int) -> Person:
 
     hair_colour = HAIR_COLOURS[rng.integers(len(HAIR_COLOURS) if complexion > -0.3 else 2)]
     paint = _with_hair(face, shapes[0], np.array(hair_colour), rng)
-    pixels = canvas.in_pixels(canvas.bent_places(shape, shapes[0]))
+    pixels = canvas.in_pixels(canvas.bent_places(shape, shapes[0]) + _quirks(rng))
     skin = np.average(face, axis=(0, 1), weights=bump(0.6j, 0.6, 0.5))
     return Person(paint, pixels, canvas.sampled(_depth(), pixels), skin, rng.uniform(30, 150, 3))
+
+
+def _quirks(rng: np.random.Generator) -> Shape:
+    """Small, symmetrical changes to the line of each brow, lid, nostril and lip."""
+    across, down = mottle(rng, 6, 6), mottle(rng, 6, 6)
+    return 0.007 * (across - across[:, ::-1] + 1j * (down + down[:, ::-1]))
 
 
 def _with_hair(face: Array, shape: Shape, colour: Array, rng: np.random.Generator) -> Array:

@@ -1,0 +1,53 @@
+"""What has moved between two views, to a fraction of a pixel."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from kioskd.access.liveness.view import View
+from kioskd.arrays import Array
+
+CORNERS, SPACING_PX = 80, 12
+WINDOW_PX = (11, 11)
+MAX_MISFIT = 0.45  # of the window's contrast
+MIN_SHIFT_PX = 0.2
+MIN_CORNERS = 6
+MAX_STILL_SHARE = 0.15
+MIN_COMMON_SHARE = 0.6
+MAX_DISAGREEMENT_PX = 0.7
+
+
+class Motion(NamedTuple):
+    starts: Array
+    ends: Array
+
+    @property
+    def moved(self) -> Array:
+        return np.hypot(*(self.ends - self.starts).T) > MIN_SHIFT_PX
+
+    def common_move(self) -> Array | None:
+        """The shift and turn of everything at once, as when the camera itself moves."""
+        if len(self.starts) < MIN_CORNERS or (~self.moved).mean() > MAX_STILL_SHARE:
+            return None
+        move, agreed = cv2.estimateAffinePartial2D(
+            self.starts, self.ends, ransacReprojThreshold=MAX_DISAGREEMENT_PX
+        )
+        return move if agreed.sum() >= max(MIN_COMMON_SHARE * len(agreed), MIN_CORNERS) else None
+
+
+def follow_corners(one: View, other: View, where: Array) -> Motion:
+    """The corners of `one`, among those pixels, that are found again in `other`."""
+    half = cv2.pyrDown(one.grey)
+    mask = where[::2, ::2].astype(np.uint8)
+    starts = cv2.goodFeaturesToTrack(half, CORNERS, 0.005, SPACING_PX / 2, mask=mask)
+    if starts is None:
+        return Motion(*np.zeros((2, 0, 2), np.float32))
+    starts = 2 * starts[:, 0]
+    ends, found, misfit = cv2.calcOpticalFlowPyrLK(
+        one.relief, other.relief, starts, starts.copy(), winSize=WINDOW_PX, maxLevel=2
+    )
+    columns, rows = starts.astype(int).T
+    contrast = cv2.blur(cv2.convertScaleAbs(one.relief, beta=-128), WINDOW_PX)[rows, columns]
+    kept = (found[:, 0] > 0) & (misfit[:, 0] < MAX_MISFIT * contrast)
+    return Motion(starts[kept], ends[kept])
