@@ -1,8 +1,9 @@
 """Makes repeated failures wait.
 
-Failures that name nobody count against the door, whose wait is short, so one stranger cannot lock
-the building for long. Failures under a card, PIN or host's claim count against that person alone,
-whose wait grows long enough to stop a PIN being guessed. Trying during a wait does not extend it.
+Failures with no claim count against the door, whose wait is short, so one stranger cannot lock the
+building for long. Failures with a person's card, PIN or picture count against that person, whose
+wait grows long enough to stop a PIN being guessed or a photo being tried all night. Trying during
+a wait does not extend it.
 """
 
 from collections.abc import Mapping
@@ -31,8 +32,9 @@ class Backoff:
         return now_s < self._failed_s[who] + wait_s
 
     def fail(self, who: str, now_s: float) -> None:
-        self.failures[who] = min(self.failures.get(who, 0) + 1, MAX_FAILURES)
-        self._failed_s[who] = now_s
+        if not self.must_wait(who, now_s):
+            self.failures[who] = min(self.failures.get(who, 0) + 1, MAX_FAILURES)
+            self._failed_s[who] = now_s
 
     def forgive(self, who: str) -> None:
         self.failures.pop(who, None)

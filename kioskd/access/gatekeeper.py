@@ -28,7 +28,7 @@ CLAIM_S = 20
 FAILURES = {
     *("unknown_face", "close_call"),
     *("no_sign_of_life", "held_picture", "challenge_failed"),
-    *("unknown_card", "wrong_pin", "abandoned"),
+    *("wrong_pin", "abandoned"),
 }
 
 
@@ -101,12 +101,9 @@ class Gatekeeper:
             return []  # readers repeat a card that rests on them
         # A PIN alone opens nothing, and must not tell a card's thief that the guess was right.
         if person is None or (by == "pin" and person not in self._gallery):
-            if not self.backoff.must_wait(DOOR, now_s):
-                self.backoff.fail(DOOR, now_s)
+            self.backoff.fail(DOOR, now_s)
             return [Decision("wrong_pin" if by == "pin" else "unknown_card", None, by)]
-        if self.backoff.must_wait(person, now_s):
-            return [Decision("backed_off", person, by)]
-        if reason := self._refusal(person):
+        if reason := self._objection(person, now_s):
             return [Decision(reason, person, by)]
         abandoned = [self._decide(Outcome("abandoned"), now_s)] if self.claim else []
         self.claim = Claim(
@@ -128,6 +125,9 @@ class Gatekeeper:
         # A PIN never stands in for an enrolled face: cards are lost and PINs are overlooked.
         return [self._decide(Outcome(GRANTED, owner), now_s)] if self.claim.proof == "pin" else []
 
+    def _objection(self, person: str, now_s: float) -> str | None:
+        return "backed_off" if self.backoff.must_wait(person, now_s) else self._refusal(person)
+
     def _recognise(self) -> Recognise | None:
         if self.claim is None:
             return None if self._atm else self._gallery.identify
@@ -145,12 +145,12 @@ class Gatekeeper:
         if claim:
             person = claim.person
         if reason == GRANTED:
-            reason = (self._refusal(person) or GRANTED) if person else "unknown_person"
-        who = claim.person if claim else DOOR
-        if reason == GRANTED:
-            self.backoff.forgive(who)
-        elif reason in FAILURES:
-            self.backoff.fail(who, now_s)
+            reason = (self._objection(person, now_s) or GRANTED) if person else "unknown_person"
+        for who in ([] if claim else [DOOR]) + ([person] if person else []):
+            if reason == GRANTED:
+                self.backoff.forgive(who)
+            elif reason in FAILURES:
+                self.backoff.fail(who, now_s)
         if claim is None:
             return Decision(reason, person, "face", self._other_faces)
         self.claim = None

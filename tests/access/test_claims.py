@@ -1,6 +1,6 @@
 import pytest
 
-from kioskd.access.backoff import DOOR, FREE_FAILURES, MAX_DOOR_WAIT_S
+from kioskd.access.backoff import DOOR, FREE_FAILURES, MAX_DOOR_WAIT_S, MAX_PERSON_WAIT_S
 from kioskd.access.events import Decision
 from kioskd.access.gatekeeper import CLAIM_S
 from tests.support.script import FPS, ScriptedDoor, Shown, ada, photo_of_ada, reasons, stranger
@@ -131,6 +131,19 @@ def test_one_stranger_cannot_lock_the_building_for_long():
     seen = {reason for _ in range(200) for reason in reasons(door.visit(stranger()))}
     assert seen == {"unknown_face", "backed_off"}
     assert reasons(door.see(ada(), frames=(MAX_DOOR_WAIT_S + 1) * FPS)) == ["match"]
+
+
+def test_a_persons_photo_cannot_be_tried_all_night_and_holds_up_nobody_else():
+    door, chances = ScriptedDoor(), 0
+    for door.now_s in range(0, 8 * 3600, 60):
+        chances += not door.gatekeeper.backoff.must_wait("ada", door.now_s)
+        door.visit(photo_of_ada(), frames=4)
+    assert chances < 50
+    door.now_s += MAX_DOOR_WAIT_S
+    assert reasons(door.visit(ada())) == ["backed_off"]
+    assert reasons(door.visit(Shown("bo", "bo", blinks=True))) == ["match"]
+    door.now_s += MAX_PERSON_WAIT_S
+    assert reasons(door.visit(ada())) == ["match"]
 
 
 def test_old_failures_are_forgotten():
