@@ -126,7 +126,9 @@ def _upright_rgb(photo: Pillow.Image, shrink: float, max_pixels: int) -> Pillow.
         photo.paste(clear, mask=clear)
     elif photo.mode not in ("RGB", "L", "CMYK"):
         photo = photo.convert("RGB")
-    photo.thumbnail((longest_side_px, longest_side_px), reducing_gap=1)
+    if (scale := longest_side_px / max(photo.size)) < 1:
+        size = round(photo.width * scale) or 1, round(photo.height * scale) or 1
+        photo = photo.resize(size, reducing_gap=1)
     photo = photo if turn is None else photo.transpose(turn)
     return photo if photo.mode == "RGB" else photo.convert("RGB")
 

@@ -68,7 +68,7 @@ def test_a_healthy_door_passes_every_check_and_its_lock_never_moves(site, tmp_pa
     ("spoil", "fix"),
     [
         (lambda frame: frame // 8, "Light the face"),
-        (lambda frame: cv2.convertScaleAbs(frame, alpha=3), "overexposed"),
+        (lambda frame: cv2.convertScaleAbs(frame, alpha=1.7), "overexposed"),
         (lambda frame: cv2.GaussianBlur(frame, (0, 0), 6), "focus"),
         (lambda frame: cv2.resize(frame, None, fx=0.35, fy=0.35), "closer"),
     ],
