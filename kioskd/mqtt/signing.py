@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from jwt import PyJWS, PyJWTError
+from jwt import Key, PyJWS, PyJWTError
 from jwt.algorithms import OKPAlgorithm
 from jwt.utils import base64url_decode
 from pydantic import BaseModel, Field
@@ -53,7 +53,7 @@ def sign(key: SigningKey, door: str, command: Command) -> tuple[str, bytes]:
     command_id, expiry_s = secrets.token_hex(16), int(time.time() + command.lifetime_s)
     claims = {"jti": command_id, "aud": door, "exp": expiry_s, "command": command.command}
     claims |= command.model_dump(mode="json", exclude_unset=True)
-    token = _JWS.encode(to_json(claims), key.private, "EdDSA", {"kid": key.name})
+    token = _JWS.encode(to_json(claims), Key.load(key.private, "EdDSA"), headers={"kid": key.name})
     return command_id, token.encode()
 
 

@@ -160,18 +160,12 @@ def test_command_sent_while_the_door_was_off_does_not_wait_for_it(desk, settings
 
 @pytest.mark.parametrize(("lifetime_s", "code"), [(-1, "expired"), (3600, "expiry_too_far")])
 def test_expired_or_long_lived_unlock_changes_nothing(desk, door, lifetime_s, code):
-    claims = {"jti": "1", "aud": DOOR, "exp": time.time() + lifetime_s, "command": "unlock"}
-    key = desk.keyring.signer
-    assert (
-        publish(desk, jwt.encode(claims, key.private, "EdDSA", {"kid": key.name}))["code"] == code
-    )
+    assert publish(desk, by_hand(desk, lifetime_s, command="unlock"))["code"] == code
     assert door.pulses() == 0
 
 
 def test_an_unlock_refused_as_too_early_is_not_obeyed_when_its_time_comes(desk, door):
-    claims = {"jti": "1", "aud": DOOR, "exp": time.time() + 3600, "command": "unlock"}
-    key = desk.keyring.signer
-    message = jwt.encode(claims, key.private, "EdDSA", {"kid": key.name})
+    message = by_hand(desk, 3600, command="unlock")
     publish(desk, message)
     door.daemon.store.clock.wall = lambda: time.time() + 3590
     assert (publish(desk, message)["code"], door.pulses()) == ("expiry_too_far", 0)
@@ -255,6 +249,10 @@ def test_a_photo_may_be_in_base64_as_certutil_and_the_shell_wrap_it(desk, door, 
 
 
 def enrolment_by_hand(desk, fields):
-    claims = {"jti": "1", "aud": DOOR, "exp": time.time() + 60, "command": "enroll"}
-    key, fields = desk.keyring.signer, {"person": "ada", "version": 1} | fields
-    return jwt.encode(claims | fields, key.private, "EdDSA", {"kid": key.name})
+    return by_hand(desk, 60, command="enroll", **{"person": "ada", "version": 1} | fields)
+
+
+def by_hand(desk, lifetime_s, **fields):
+    key, claims = desk.keyring.signer, {"jti": "1", "aud": DOOR, "exp": time.time() + lifetime_s}
+    private = jwt.Key.load(key.private, "EdDSA")
+    return jwt.encode(claims | fields, private, headers={"kid": key.name})

@@ -19,13 +19,15 @@ from kioskd.mqtt.topics import MAX_COMMAND_BYTES
 KEYS = {role: SigningKey.generate(role) for role in ("admin", "enroller", "operator", "terminal")}
 TRUSTED = TrustedKeys(version=1, keys={role: key.trusted_as(role) for role, key in KEYS.items()})
 FORGER = SigningKey.generate("admin")
+SECRET = jwt.Key.load("k" * 32, "HS256")
 UNLOCK = {"jti": "1", "aud": "front", "exp": time.time() + 30, "command": "unlock"}
 FUZZ = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 
 
 def token(claims, key=KEYS["admin"]):
     payload = claims if isinstance(claims, bytes) else json.dumps(claims).encode()
-    return jwt.PyJWS().encode(payload, key.private, "EdDSA", {"kid": key.name}).encode()
+    private = jwt.Key.load(key.private, "EdDSA")
+    return jwt.PyJWS().encode(payload, private, headers={"kid": key.name}).encode()
 
 
 def code_for(message):
@@ -46,7 +48,7 @@ def test_what_is_signed_is_what_the_door_reads():
 REFUSED = {
     "plain": (json.dumps(UNLOCK).encode(), "not_signed"),
     "alg none": (jwt.encode(UNLOCK, None, "none", {"kid": "admin"}).encode(), "not_signed"),
-    "hmac": (jwt.encode(UNLOCK, "k" * 32, "HS256", {"kid": "admin"}).encode(), "not_signed"),
+    "hmac": (jwt.encode(UNLOCK, SECRET, headers={"kid": "admin"}).encode(), "not_signed"),
     "forged": (token(UNLOCK, FORGER), "bad_signature"),
     "stranger": (token(UNLOCK, SigningKey.generate("other")), "unknown_key"),
     "other door": (token(UNLOCK | {"aud": "back"}), "wrong_door"),
