@@ -11,6 +11,7 @@ DEPLOY=$(dirname "$(realpath "$0")")
 OPT=/opt/kioskd
 UNIT=/etc/systemd/system/kioskd@.service
 STATE=/var/lib/kioskd
+CACHE=/var/cache/kioskd
 BOOT_CONFIG=/boot/firmware/config.txt
 CREDENTIALS=(ca.crt door.crt door.key trusted-keys.json)
 SETTLE_S=20 # longer than the unit's watchdog
@@ -74,6 +75,9 @@ build_release() {
     is_pi && packages+=('simplejpeg>=1.9')
     [[ $previous ]] && "$release/bin/python" -m pip uninstall --quiet --yes kioskd
     "$release/bin/python" -m pip install --quiet --upgrade --upgrade-strategy eager "${packages[@]}"
+    install -d -o kioskd -g kioskd "$CACHE"
+    NUMBA_CACHE_DIR=$CACHE runuser --user kioskd -- env -C / nice "$release/bin/kioskd" compile ||
+        fail "This release does not run here, so nothing was changed."
     sync --file-system "$release"
     touch "$release/complete"
 }
@@ -162,6 +166,7 @@ remove_other_releases() {
     for folder in "$OPT"/releases/*; do
         [[ $folder == "$(readlink "$OPT/current")" ]] || rm -r "$folder"
     done
+    find "$CACHE" -type f ! -newer "$OPT/current/pyvenv.cfg" -delete
 }
 
 main() {
@@ -174,7 +179,7 @@ main() {
 
     [[ $bundle ]] && unpack_bundle
     prepare_machine
-    echo "Preparing the release."
+    echo "Preparing the release, which can take some minutes."
     build_release
     stage_settings
     if is_current; then
@@ -184,7 +189,7 @@ main() {
 
     # From here on, a dropped SSH connection must not leave the door stopped.
     trap '' HUP INT
-    echo "Starting ${services[*]}. A new release compiles for a few minutes first."
+    echo "Starting ${services[*]}."
     install -d -o kioskd -g kioskd -m 700 "$STATE"
     [[ $previous ]] && remember_previous
     activate "$release" "$DEPLOY/kioskd@.service" "$work/etc"

@@ -42,3 +42,13 @@ def doctor(
             print(f"{'':18} Fix: {finding.fix}")
     print(f"Failed checks: {failures}." if failures else "No check failed.")
     raise typer.Exit(1 if failures else 0)
+
+
+@app.command("compile", hidden=True)
+def compile_kernels() -> None:
+    """Fill the compile cache. The installer runs this while the old release keeps the door."""
+    from kioskd.daemon.rehearsal import rehearse
+    from kioskd.detect.finder import FaceFinder
+    from kioskd.match.matcher import load_matcher
+
+    rehearse(FaceFinder(), load_matcher(), "passive")

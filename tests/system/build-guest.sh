@@ -17,7 +17,7 @@ mount -t proc proc "$root/proc"
 printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$root/usr/sbin/policy-rc.d"
 inside apt-get update
 apt_install systemd systemd-sysv udev dbus kmod linux-image-amd64 tiny-initramfs tzdata \
-    qemu-guest-agent v4l-utils mosquitto python3 python3-pip
+    qemu-guest-agent v4l-utils mosquitto python3 python3-pip sudo ansible-core
 # Left in apt's cache for the installer, which has no network.
 apt_install --download-only python3-systemd
 rm "$root/usr/sbin/policy-rc.d"

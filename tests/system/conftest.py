@@ -18,31 +18,35 @@ collect_ignore_glob = [] if RELEASE else ["test_*.py"]
 RELEASES = {
     "first": "",
     "second": '__version__ += "+second"',
-    # The worst kind: it migrates the database beyond the old release's reach, and then fails.
+    "unrunnable": 'raise ImportError("No such library.")',
+    # The worst kind: it passes the installer's trial, migrates the database beyond the old
+    # release's reach, and then fails.
     "broken": """
 import os, sqlite3
+if "STATE_DIRECTORY" not in os.environ:
+    raise SystemExit
 sqlite3.connect(os.environ["STATE_DIRECTORY"] + "/kioskd.db").execute("PRAGMA user_version = 999")
 raise SystemExit("This release is broken.")
 """,
 }
 
 
-def build_wheel(name, addition, scratch, share):
-    source = scratch / name
-    shutil.copytree(REPOSITORY / "kioskd", source / "kioskd")
+def make_release(source, addition):
+    """A checkout, with its wheel in dist/."""
+    for folder in ("kioskd", "deploy"):
+        shutil.copytree(REPOSITORY / folder, source / folder)
     for file in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(REPOSITORY / file, source)
     with (source / "kioskd/__init__.py").open("a") as package:
         package.write(addition)
     pip = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps"]
-    subprocess.check_call([*pip, "--wheel-dir", share / name, source])
+    subprocess.check_call([*pip, "--wheel-dir", source / "dist", source])
 
 
 def fill_share(scratch):
     share = scratch / "share"
-    shutil.copytree(REPOSITORY / "deploy", share / "deploy")
     for name, addition in RELEASES.items():
-        build_wheel(name, addition, scratch, share)
+        make_release(share / name, addition)
     for fleet in ("fleet", "other-fleet"):
         create_fleet(share / fleet, ["localhost"], 8883)
         add_door(share / fleet, "front")

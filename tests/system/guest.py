@@ -18,14 +18,14 @@ REPOSITORY = Path(__file__).parents[2]
 BUILDER = Path(__file__).with_name("build-guest.sh")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kioskd"
 PYTHON_OF = {"bookworm": "3.11", "trixie": "3.13"}
-PATIENCE_S = 1800  # Emulation is slow, and yields to everything else on the machine.
-NICE = ["nice", "-n", "19"]
+PATIENCE_S = 1800  # Emulation is slow.
 
 
 def image_of(release):
     """Built once for each recipe and list of dependencies."""
-    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
-    needs = project["dependencies"] + project["optional-dependencies"]["gpio"]
+    pyproject = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
+    project, builders = pyproject["project"], pyproject["build-system"]["requires"]
+    needs = project["dependencies"] + project["optional-dependencies"]["gpio"] + builders
     recipe = hashlib.sha256(BUILDER.read_bytes() + repr(needs).encode()).hexdigest()[:8]
     folder = CACHE / f"{release}-{recipe}"
     if not (folder / "disk.img").exists():
@@ -36,9 +36,7 @@ def image_of(release):
         subprocess.check_call([sys.executable, *download.split(), folder / "wheels", *needs])
         root = [] if os.geteuid() == 0 else ["sudo"]
         isolated = ["unshare", "--mount", "--pid", "--fork"]
-        subprocess.check_call(
-            [*root, *NICE, *isolated, BUILDER, release, folder, folder / "wheels"]
-        )
+        subprocess.check_call([*root, *isolated, BUILDER, release, folder, folder / "wheels"])
     return folder
 
 
@@ -60,7 +58,7 @@ def booted(image, share):
         -device virtio-serial -device virtserialport,chardev=agent,name=org.qemu.guest_agent.0
     """
     kernel_line = "root=/dev/vda rw console=ttyS0 mitigations=off"
-    qemu = subprocess.Popen([*NICE, "qemu-system-x86_64", *options.split(), "-append", kernel_line])
+    qemu = subprocess.Popen(["qemu-system-x86_64", *options.split(), "-append", kernel_line])
     try:
         wait_until(agent.exists)
         guest = Guest(agent)
