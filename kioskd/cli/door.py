@@ -3,7 +3,6 @@
 import faulthandler
 import json
 import logging
-import signal
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -21,15 +20,12 @@ def run(config: Annotated[Path, CONFIG]) -> None:
     from kioskd.daemon.settings import load_settings
 
     settings = load_settings(config)
-    from kioskd.daemon.wiring import open_daemon
+    from kioskd.daemon.running import run_until_stopped
 
     faulthandler.enable()  # the watchdog's SIGABRT then shows where the loop was stuck
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("kioskd").setLevel(logging.INFO)
-    with open_daemon(settings) as daemon:
-        for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(stop_signal, lambda *_: daemon.stop())
-        daemon.run()
+    run_until_stopped(settings)
 
 
 @app.command()

@@ -29,6 +29,30 @@ with open_daemon(Settings(state_dir=folder / "new", camera={"source": "absent"})
     print(sorted(kernels() - ready), daemon.pipeline.fault)
 """
 
+COMPILES_AT_EVERY_START = """
+import os, signal, numba
+from kioskd.cli.main import main
+from kioskd.daemon import wiring
+from kioskd.hardware import systemd
+
+def notify(message):
+    if message == "READY=1":
+        print("ready", os.getpid())
+        signal.raise_signal(signal.SIGTERM)
+
+systemd.notify, wiring.return_large_blocks = notify, numba.njit(lambda: None)
+print("start", os.getpid(), flush=True)
+main()
+"""
+
+
+def test_a_daemon_that_had_to_compile_starts_again_once_to_shed_the_memory(tmp_path):
+    (tmp_path / "door.toml").write_text("state_dir = 'state'\ncamera.source = 'absent'")
+    command = [sys.executable, "-c", COMPILES_AT_EVERY_START, "run", "--config", "door.toml"]
+    said = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=300).split()
+    assert said[::2] == ["start", "start", "ready"]
+    assert len(set(said[1::2])) == 1
+
 
 def test_no_kernel_is_left_to_compile_under_the_watchdog(tmp_path):
     visits.save_frames(frames_of(ADA, 2) + empty_frames() * 10, tmp_path / "frames")
