@@ -40,6 +40,19 @@ def test_a_frozen_rtsp_server_is_reported_and_then_recovered(server):
         camera.stop()
 
 
+def test_a_stream_that_is_read_too_slowly_is_a_fault_and_not_an_old_picture(server):
+    source = choose_source(server[1], 640, 480, 15)
+    source.open()
+    try:
+        with pytest.raises(KioskdError, match="lags"):
+            wait_until(lambda: source.read() is None, step=lambda: time.sleep(0.3))
+        source.close()
+        source.open()
+        assert all(source.read().size for _ in range(30))
+    finally:
+        source.close()
+
+
 def test_an_rtsp_password_stays_out_of_the_error_and_the_log(capfd):
     source = choose_source(f"rtsp://admin:hunter2@127.0.0.1:{free_port()}/door", 640, 480, 15)
     with pytest.raises(KioskdError, match="does not answer") as refusal:

@@ -14,6 +14,9 @@ from kioskd.hardware.cameras.source import STALL_S, camera_fault
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(STALL_S))
 os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
 
+MAX_BEHIND_S = 2
+CLOCK_DRIFT = 0.02  # far more than a camera's clock loses
+
 
 class _Capture:
     def __init__(self) -> None:
@@ -59,6 +62,7 @@ class RtspCamera(_Capture):
     def __init__(self, url: str) -> None:
         super().__init__()
         self._url = url
+        self._behind_s = self._read_s = self._stamp_s = 0.0
 
     def open(self) -> None:
         options = {
@@ -69,3 +73,16 @@ class RtspCamera(_Capture):
         flat = [number for option in options.items() for number in option]
         if not self._capture.open(self._url, cv2.CAP_FFMPEG, flat):
             raise camera_fault("The RTSP camera does not answer; check its address and password.")
+        self._behind_s = self._stamp_s = 0.0
+
+    def read(self) -> Image:
+        """Frames that are decoded too slowly queue up, and would open for someone long gone."""
+        image = super().read()
+        read_s, stamp_s = time.monotonic(), self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        if stamp_s > self._stamp_s > 0:
+            lost_s = (read_s - self._read_s) * (1 - CLOCK_DRIFT) - (stamp_s - self._stamp_s)
+            self._behind_s = max(self._behind_s + lost_s, 0)
+        self._read_s, self._stamp_s = read_s, stamp_s
+        if self._behind_s > MAX_BEHIND_S:
+            raise camera_fault("The RTSP picture lags; use the camera's smaller sub-stream.")
+        return image
