@@ -28,17 +28,17 @@ def refusal(
     if groups and set(groups).isdisjoint(person.groups):
         return "not_in_group"
     schedules = [schedule for schedule in (person.schedule, person.group_schedule) if schedule]
-    if person.valid_until and now.latest_s > _instant_s(person.valid_until, zone):
+    if person.valid_until and now.latest_s > instant_s(person.valid_until, zone):
         return "expired"
     if now.doubt and (person.valid_from or person.valid_until or schedules):
         return "clock_unsure"
-    if person.valid_from and now.wall_s < _instant_s(person.valid_from, zone):
+    if person.valid_from and now.wall_s < instant_s(person.valid_from, zone):
         return "not_yet_valid"
     local = datetime.fromtimestamp(now.wall_s, zone)
     return None if all(allows(schedule, local) for schedule in schedules) else "outside_schedule"
 
 
-def _instant_s(moment: datetime, zone: tzinfo | None) -> float:
+def instant_s(moment: datetime, zone: tzinfo | None) -> float:
     """A local time that comes twice, as summer time ends, is the first of the two."""
     if moment.tzinfo is None:  # The system's zone overflows in the years 1 and 9999.
         moment = min(max(moment, datetime(1971, 1, 1)), datetime(9000, 1, 1)).replace(tzinfo=zone)

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
-from kioskd.access.rules import Now
+from kioskd.access.rules import Now, instant_s
 from kioskd.store.database import Database
 
 EARLIEST_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 TOLERANCE_S = 120  # For NTP's corrections, and between a door's clock and the desk's.
 TIMESYNC = Path("/run/systemd/timesync")
+# With days to spare on either side, since the zone is not applied yet.
+_EXPIRIES_NEAR = """SELECT DISTINCT json_extract(record, '$.valid_until') AS expiry FROM people
+    WHERE expiry BETWEEN date(?, 'unixepoch', '-2 days') AND date(?, 'unixepoch', '+3 days')"""
 
 
 def iso_time(time_s: float) -> str:
@@ -38,6 +41,13 @@ class Clock:
         now = self.now()
         self._db.set_note("latest_time_s", now.latest_s)
         return now
+
+    def remember_expiries(self, zone: tzinfo | None) -> None:
+        """Keep the time once someone's access has ended, though nothing happens at the door."""
+        saved_s, latest_s = self._db.note("latest_time_s", 0.0), self.now().latest_s
+        rows = self._db.run(_EXPIRIES_NEAR, saved_s, latest_s)
+        if any(saved_s <= instant_s(datetime.fromisoformat(at), zone) < latest_s for (at,) in rows):
+            self.remember()
 
     def trust(self) -> None:
         """Take an administrator's word that the clock is right, though it once read later."""

@@ -7,7 +7,7 @@ from kioskd.access.events import DoorEvent
 from kioskd.access.people import new_person
 from kioskd.access.rules import refusal
 from kioskd.store import clock
-from kioskd.store.state import Store
+from kioskd.store.state import LOCAL, Store
 
 NOW_S, DAY_S = time.time(), 86_400
 
@@ -29,6 +29,19 @@ def test_clock_that_falls_back_does_not_revive_expired_access(store, fallen_to_s
         assert verdict(rebooted, new_person("no dates")) is None
         rebooted.clock.wall = time.time
         assert verdict(rebooted, valid_for(days=1)) is None
+
+
+def test_an_idle_door_saves_the_time_only_as_someone_expires(store):
+    store.put(valid_for(days=1), None, LOCAL)
+    writes = []
+    for days in (0.9, 1.1, 1.2):
+        store.clock.wall = lambda days=days: NOW_S + days * DAY_S
+        before = store.db.value("SELECT total_changes()")
+        store.clock.remember_expiries(UTC)
+        writes.append(store.db.value("SELECT total_changes()") - before)
+    assert writes == [0, 1, 0]
+    with Store(store.db.path.parent) as set_back_and_rebooted:
+        assert verdict(set_back_and_rebooted, valid_for(days=1)) == "expired"
 
 
 def test_after_a_jump_ahead_it_takes_an_administrator_to_vouch(store):
