@@ -21,8 +21,10 @@ MAX_VERSION = 2**53 - 1  # The largest whole number that every JSON library keep
 
 
 def clean_name(text: str) -> str:
-    """Any one line of text. A Mac's folder names spell é in two parts and keyboards in one."""
-    name = unicodedata.normalize("NFC", text).strip()
+    """Any one line of text, spelt one way: a Mac's folder names have é in two parts, and a name
+    pasted from a web page has no-break spaces.
+    """
+    name = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
     if not 0 < len(name) <= MAX_NAME_CHARS:
         raise ValueError(f"must be 1 to {MAX_NAME_CHARS} characters long")
     if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):

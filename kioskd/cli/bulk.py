@@ -55,7 +55,8 @@ def import_list(
         if dry_run:  # On a copy, so it meets the same refusals as the real run.
             roster.db.rehearse()
         outcomes = Importer(roster, Album(photos), dates, consent).run(sheet.rows)
-        counts = _print_outcomes(outcomes, len(sheet.rows))
+        with roster.db.flushed_at_end():
+            counts = _print_outcomes(outcomes, len(sheet.rows))
     summary = ", ".join(f"{count} {result}" for result, count in sorted(counts.items()))
     print(f"Dry run, so nothing was changed: {summary}." if dry_run else f"{summary}.")
     if not dry_run:

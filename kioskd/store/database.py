@@ -74,6 +74,16 @@ class Database:
         if not nested:
             self.finish_scrubbing(SCRUB_WAIT_S)
 
+    @contextmanager
+    def flushed_at_end(self) -> Iterator[None]:
+        """For a long run of transactions that can be repeated: a power cut may undo the last."""
+        self.run("PRAGMA synchronous = NORMAL")
+        try:
+            yield
+        finally:
+            self.run("PRAGMA synchronous = FULL")
+        self.run(f"PRAGMA user_version = {self.value('PRAGMA user_version')}")  # Any write will do.
+
     def scrub_after_commit(self) -> None:
         self._holds_erased_data = True
 

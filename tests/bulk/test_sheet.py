@@ -60,6 +60,13 @@ def test_columns_can_be_named_or_ignored(read):
     assert sheet.ignored_headings == ["Desk", "Ends"]
 
 
+@pytest.mark.parametrize("time", ["18:05", "18:05:00", "6:05 PM", "06:05:00 pm"])
+def test_a_date_may_have_a_time(time):
+    assert details_in({"valid_from": f"3/31/2027 {time}"}, None) == {
+        "valid_from": "2027-03-31T18:05:00"
+    }
+
+
 def test_a_date_is_never_guessed():
     cells = {"valid_until": "01/02/2027"}
     assert details_in(cells, "dmy") == {"valid_until": "2027-02-01"}
@@ -69,7 +76,14 @@ def test_a_date_is_never_guessed():
 
 
 @pytest.mark.parametrize(
-    "cells", [{"valid_until": "46477"}, {"card": "1,23457E+11"}, {"card": "NaN"}]
+    "cells",
+    [
+        {"valid_until": "46477"},
+        {"card": "1,23457E+11"},
+        {"card": "NA"},
+        {"card": "lost 4412347"},
+        {"id": "Total", "card": "8824694", "pin": "18070"},
+    ],
 )
 def test_a_value_that_a_spreadsheet_has_mangled_is_refused(cells):
     with pytest.raises(KioskdError):

@@ -51,7 +51,8 @@ def test_local_changes_reach_a_running_door(kioskd, tmp_path):
 
 @pytest.mark.parametrize("name", ["[bold]Zoë[/] 李", "../../x", "a'); DROP TABLE people;--", "007"])
 def test_any_name_round_trips(kioskd, tmp_path, name):
-    kioskd("enroll", unicodedata.normalize("NFD", name), *album(tmp_path / "a", photos_of(ADA)[:1]))
+    pasted = unicodedata.normalize("NFD", name).replace(" ", "\N{NO-BREAK SPACE}")
+    kioskd("enroll", pasted, *album(tmp_path / "a", photos_of(ADA)[:1]))
     assert [person["id"] for person in lines(kioskd("people", "--json"))] == [name]
     assert name in kioskd("people").stdout and name in kioskd("log").stdout
     kioskd("people", "remove", name)

@@ -11,12 +11,13 @@ DateOrder = Literal["dmy", "mdy"]
 
 PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 NUMERIC_DATES = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
-TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 YES, NO = {"yes", "y", "true", "1", "x"}, {"no", "n", "false", "0"}
 GONE = {"inactive", "suspended", "terminated", "disabled", "blocked", "left", "leaver", "retired"}
 PRESENT = {"active", "enabled", "current", "employed"}
 SUSPENDING = {"suspended": (GONE | YES, PRESENT | NO), "active": (GONE | NO, PRESENT | YES)}
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+WORD = re.compile(r"^[a-z]+$|\b[a-z]{3,}\b", re.IGNORECASE)  # NULL, NA, or `lost 4412347`
+TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
 
 
 def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]:
@@ -24,8 +25,10 @@ def details_in(cells: dict[str, str], order: DateOrder | None) -> dict[str, Any]
     for field in ("id", "card"):
         if ROUNDED_NUMBER.fullmatch(cells.get(field, "")):
             raise bad_row(f"A spreadsheet has rounded the {field}. Format that column as text.")
-    if cells.get("card", "").isalpha():  # such as NULL, NaN or none
-        raise bad_row("The card number is a word. Leave the cell empty for no card.")
+    if WORD.search(cells.get("card", "")):
+        raise bad_row("The card number has a word in it. Leave the cell empty for no card.")
+    if cells.get("id", "").casefold().rstrip(":") in TOTALS:
+        raise bad_row("This is a line of totals, not a person.")
     name = cells.get("name") or f"{cells.get('first_name', '')} {cells.get('last_name', '')}"
     details = {
         "name": " ".join(name.split()),
@@ -69,14 +72,20 @@ def _moment(cell: str, order: DateOrder | None) -> str:
         return cell
     words = " ".join(re.split(r"[\s,./-]+", cell))
     numeric = NUMERIC_DATES[order] if order else NUMERIC_DATES["dmy"] + NUMERIC_DATES["mdy"]
-    readings = set()
+    readings, time_format = set(), _time_format(words)
     for date_format in PLAIN_DATES + numeric:
-        for time_format in TIMES:
-            with suppress(ValueError):
-                moment = datetime.strptime(words, date_format + time_format)
-                readings.add((moment if time_format else moment.date()).isoformat())
+        with suppress(ValueError):
+            moment = datetime.strptime(words, date_format + time_format)
+            readings.add((moment if time_format else moment.date()).isoformat())
     if len(readings) > 1:
         raise bad_row(f"{cell!r} could be day or month first. Pass --dates dmy or --dates mdy.")
     if not readings:
         raise bad_row(f"{cell!r} is not a date. Write it like 2027-03-31.")
     return readings.pop()
+
+
+def _time_format(words: str) -> str:
+    if ":" not in words:
+        return ""
+    rest = ":%M:%S" if words.count(":") > 1 else ":%M"
+    return f" %I{rest} %p" if words.upper().endswith("M") else f" %H{rest}"
