@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from kioskd.cli.options import AsJson, StateFolder
+
 app = typer.Typer()
 
 CONFIG = typer.Option("--config", help="The door's settings file.")
@@ -31,7 +33,7 @@ def run(config: Annotated[Path, CONFIG]) -> None:
 @app.command()
 def replay(
     recording: Annotated[Path, typer.Argument(help="A video, or a folder of frames.")],
-    state: Annotated[Path, typer.Option(help="The door's state folder. It is only read.")],
+    state: StateFolder,
     config: Annotated[Path | None, CONFIG] = None,
     fps: Annotated[
         float | None,
@@ -40,9 +42,9 @@ def replay(
     draw: Annotated[
         Path | None, typer.Option(help="Save each frame here, with boxes, eyes and names.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One JSON event a line.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Run the door's whole decision, liveness included, on a recording. No lock is driven."""
+    """Run the door's whole decision, liveness included, on a recording. It changes nothing."""
     from kioskd.daemon.replay import replay
     from kioskd.daemon.settings import load_settings
 

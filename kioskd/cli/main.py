@@ -40,6 +40,8 @@ def kioskd(
 def main() -> None:
     # Read as OpenCV loads. Our own errors say it better, and only once.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    # Names are any text, and JSON and CSV are UTF-8 whatever the locale.
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
         app(prog_name="kioskd")
     except (KioskdError, OSError) as error:
