@@ -1,4 +1,4 @@
-"""The whole daemon on generated faces: `python -m bench.door PART [NUMBER]`.
+"""The whole daemon on generated faces: `python -m bench.door PART [NUMBER...]`.
 
 The parts are the functions in PARTS. The door has a real broker and database, 1,000 people, default
 settings, mock pins and a simulated camera.
@@ -22,6 +22,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from kioskd.access.events import Decision
 from kioskd.access.people import new_person
 from kioskd.fleet.keyring import Keyring
 from kioskd.lab.broker import Broker
@@ -41,7 +42,7 @@ PEOPLE = 1000
 FPS = 15
 
 
-def fill(state, people=PEOPLE):
+def fill(state, people=PEOPLE, events=0):
     """Two visitors, among people whose templates are random vectors."""
     rig.enrol(state, "ada", rig.ADA)
     rig.enrol(state, "bo", rig.BO)
@@ -53,6 +54,8 @@ def fill(state, people=PEOPLE):
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             invented = faces._replace(vectors=[v.tobytes() for v in vectors.astype(np.float32)])
             store.put(new_person(f"person {number}"), invented, LOCAL)
+        for _ in range(events):
+            store.audit.record(Decision("match", "ada"))
     return state
 
 
@@ -68,19 +71,20 @@ def memory_mb(pid, field):
 
 
 @contextmanager
-def door_with_desk(folder, camera, people=PEOPLE):
+def door_with_desk(folder, camera, people=PEOPLE, **recognition):
     with Broker(folder) as broker, rig.commander_on(broker, folder) as (desk, mqtt):
-        settings = rig.door_settings(fill(folder / "state", people), mqtt=mqtt, recognition={})
+        state = fill(folder / "state", people)
+        settings = rig.door_settings(state, mqtt=mqtt, recognition=recognition)
         with rig.RunningDoor(settings, camera) as door:
             desk.status()
             desk.listener.connection.stop()  # it would share this process with the door
             yield door, desk.keyring.signer, broker
 
 
-def start(folder, people=PEOPLE):
+def start(folder, people=PEOPLE, events=0):
     """`kioskd run` itself, over TLS: time to READY=1, and memory through a day's kinds of work."""
     visits.save_frames(rig.frames_of(rig.ADA, 3), folder / "frames")
-    site, state = Site(folder), fill(folder / "state", people)
+    site, state = Site(folder), fill(folder / "state", people, events)
     config = site.install(rig.DOOR).mqtt.ca_file.with_name("kioskd.toml")
     text = config.read_text().replace("[camera]", f"[camera]\nsource = '{folder}/frames'")
     text = f"state_dir = '{state}'\n" + text.replace("[pins]", "[pins]\nfactory='mock'\nrelay=17")
@@ -113,14 +117,19 @@ def _run_once(config, desk, version):
                 daemon.terminate()
 
 
-def idle(folder, seconds=15):
-    """CPU of every thread, on a noisy picture of an empty doorway."""
-    with door_with_desk(folder, rig.FedCamera(FPS)) as (door, _, _):
-        door.camera.show(list(visits.empty_doorway(2)))
-        time.sleep(3)  # the trail of 1,000 enrolments is still being sent
-        before_s = time.process_time()
-        time.sleep(seconds)
-        return {"percent_of_a_core": round(100 * (time.process_time() - before_s) / seconds, 2)}
+def idle(folder, threads=1, seconds=15):
+    """Percent of a core, over every thread, on noisy pictures of an empty doorway."""
+    still = list(visits.empty_doorway(2))
+    swaying = [np.roll(frame, round(8 * np.sin(n)), axis=1) for n, frame in enumerate(still)]
+    figures = {}
+    with door_with_desk(folder, rig.FedCamera(FPS), threads=threads) as (door, _, _):
+        for name, frames in {"still": still, "everything moving": swaying}.items():
+            door.camera.show(frames)
+            time.sleep(3)  # the trail of 1,000 enrolments is still being sent
+            before_s = time.process_time()
+            time.sleep(seconds)
+            figures[name] = round(100 * (time.process_time() - before_s) / seconds, 2)
+    return figures
 
 
 def arrivals(folder, people=20):
@@ -131,9 +140,9 @@ def arrivals(folder, people=20):
     }
 
 
-def flood(folder, seconds=8):
+def flood(folder, people=PEOPLE, seconds=8):
     """How long each frame of a stream of visitors waits, from its capture to its decision."""
-    with door_with_desk(folder, rig.FedCamera(FPS)) as (door, signer, broker):
+    with door_with_desk(folder, rig.FedCamera(FPS), people) as (door, signer, broker):
         photos = large_photos(20)
         forged = sign(signer, rig.DOOR, Unlock())[1][:-8] + b"AAAAAAAA"
         enrolments = [
