@@ -22,7 +22,7 @@ from kioskd.daemon.screen.view import View
 from kioskd.errors import KioskdError
 
 PAGE = Path(__file__).with_name("page")
-FRAME_S = 0.04
+CLOSING_S = 0.05
 STILL_S = 1.0  # an unchanged view is sent again this often, as a sign of life
 MAX_MESSAGE_BYTES = 256
 PIN_MESSAGE = re.compile(r"pin ([0-9]+)")
@@ -46,6 +46,7 @@ class Screen:
         self._on_pin = on_pin
         self._view = View(None)
         self._outcome: dict[str, Any] | None = None
+        self._changed = asyncio.Event()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="screen", daemon=True)
 
@@ -70,11 +71,17 @@ class Screen:
 
     def show(self, view: View) -> None:
         self._view = view
+        self._loop.call_soon_threadsafe(self._wake_pages)
 
     def announce(self, granted: bool, reason: str, name: str | None) -> None:
         # A grant's reason could betray a duress PIN, and a denial's name whose photo to bring.
         detail = {"name": name} if granted else {"reason": reason}
         self._outcome = {"granted": granted, **detail}
+        self._loop.call_soon_threadsafe(self._wake_pages)
+
+    def _wake_pages(self) -> None:
+        self._changed.set()
+        self._changed.clear()
 
     async def _listen(self) -> None:
         app = web.Application(middlewares=[_own_pages_only])
@@ -83,7 +90,9 @@ class Screen:
         app.router.add_get("/live/{audience:visitor|installer}", self._converse)
         app.router.add_static("/page", PAGE)
         app.on_response_prepare.append(_add_headers)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=FRAME_S)
+        self._runner = web.AppRunner(
+            app, access_log=None, shutdown_timeout=CLOSING_S, handler_cancellation=True
+        )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
         self._port = self._runner.addresses[0][1]
@@ -108,10 +117,9 @@ class Screen:
         return socket
 
     async def _change_from(self, view: View | None, outcome: dict[str, Any] | None) -> None:
-        for _ in range(round(STILL_S / FRAME_S)):
-            await asyncio.sleep(FRAME_S)
-            if self._view is not view or self._outcome is not outcome:
-                return
+        if self._view is view and self._outcome is outcome:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), STILL_S)
 
 
 @web.middleware
