@@ -20,7 +20,10 @@ app.add_typer(models_app, name="models")
 
 @app.command()
 def evaluate(
-    folder: Annotated[Path, typer.Argument(help="Holds one folder of photos for each person.")],
+    folder: Annotated[
+        Path,
+        typer.Argument(exists=True, file_okay=False, help="One folder of photos for each person."),
+    ],
     out: Annotated[Path, typer.Option(dir_okay=False, help="The report.")] = REPORT,
     enroll: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many of each person's photos to enrol.")
@@ -32,7 +35,7 @@ def evaluate(
         float, typer.Option(min=1e-6, max=0.1, help="The share of strangers who may be accepted.")
     ] = DEFAULT_RISK,
     groups: Annotated[
-        Path | None, typer.Option(metavar="CSV", help="With the columns id and group.")
+        Path | None, typer.Option(metavar="CSV", exists=True, help="With the columns id and group.")
     ] = None,
     column: Annotated[
         list[str] | None,

@@ -22,6 +22,7 @@ MAX_PHOTO_BYTES = 300_000_000  # 48 megapixels as an uncompressed 16-bit TIFF
 MAX_PHOTO_PIXELS = 120_000_000
 MAX_JPEG_PIXELS_FACTOR = 2  # A JPEG decodes at a fraction of its size, and phones reach 200.
 WORKING_SIDE_PX = 1600  # Ample for a portrait, and quick to search.
+STRIP_PX = 128
 FORMATS = ("JPEG", "PNG", "HEIF", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM")
 NOT_PHOTOS = {".aae", ".csv", ".db", ".ini", ".json", ".md", ".mov", ".mp4", ".txt", ".xmp"}
 NOT_ALBUMS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
@@ -54,13 +55,6 @@ def read_reduced(path: Path, longest_side_px: int) -> tuple[Image, int]:
     with _opened(path) as photo:
         shrink = math.ceil(max(photo.size) / longest_side_px)
         return _as_bgr(_upright_rgb(photo, shrink, MAX_PHOTO_PIXELS)), shrink
-
-
-def shrink_photo(source: Path | bytes) -> bytes:
-    """A JPEG small enough to send to a door, without the original's metadata."""
-    jpeg = io.BytesIO()
-    Pillow.fromarray(read_photo(source, WORKING_SIDE_PX)[..., ::-1]).save(jpeg, "JPEG", quality=90)
-    return jpeg.getvalue()
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -141,4 +135,9 @@ def _turn_to_upright(photo: Pillow.Image) -> Pillow.Transpose | None:
 
 
 def _as_bgr(photo: Pillow.Image) -> Image:
-    return cv2.cvtColor(np.asarray(photo), cv2.COLOR_RGB2BGR)
+    """In strips, since Pillow makes two more copies of whatever it hands to numpy."""
+    bgr = np.empty((photo.height, photo.width, 3), np.uint8)
+    for top in range(0, photo.height, STRIP_PX):
+        strip = photo.crop((0, top, photo.width, min(top + STRIP_PX, photo.height)))
+        cv2.cvtColor(np.asarray(strip), cv2.COLOR_RGB2BGR, dst=bgr[top : top + STRIP_PX])
+    return bgr

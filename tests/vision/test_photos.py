@@ -17,7 +17,7 @@ from PIL import Image as Pillow
 from kioskd.access.enrolment import sample_photos
 from kioskd.errors import KioskdError
 from kioskd.imaging import photos
-from kioskd.imaging.photos import albums_in, photos_in, read_photo, shrink_photo
+from kioskd.imaging.photos import albums_in, photos_in, read_photo
 from kioskd.lab.simulation import visits
 from kioskd.match.matcher import load_matcher
 
@@ -112,13 +112,12 @@ def test_what_is_transparent_turns_white():
     assert (read_photo(VARIANTS["transparent PNG"]())[:, :40] == 255).all()
 
 
-def test_48_megapixels_are_shrunk_for_sending_and_lose_their_metadata(vector_of, clean_vector):
+def test_48_megapixels_enrol_like_the_clean_photo_and_are_sent_as_a_small_crop(clean_vector):
     huge = Pillow.fromarray(cv2.resize(np.asarray(SIDEWAYS), (7680, 6400)))
-    sent = shrink_photo(saved(huge, "JPEG", orientation=6))
-    assert len(sent) < 1_000_000
-    assert Pillow.open(io.BytesIO(sent)).size == pytest.approx((1333, 1600), abs=1)
-    assert b"Exif" not in sent
-    assert vector_of(sent) @ clean_vector > 0.9
+    (sample,) = sample_photos(load_matcher(), [("", saved(huge, "JPEG", orientation=6))]).samples
+    assert len(sample.crop) < 50_000
+    assert b"Exif" not in sample.crop
+    assert sample.vector @ clean_vector > 0.9
 
 
 def test_litter_is_passed_over_and_photos_are_counted_in_order(tmp_path):

@@ -102,6 +102,13 @@ def test_a_missing_camera_and_model_are_both_named(tmp_path):
     assert all("absent" in sentence for sentence in failures.values())
 
 
+def test_a_device_that_this_user_may_not_open_names_the_group(tmp_path, monkeypatch):
+    """Root may open anything, so the refusal is faked. tests/system meets a real one."""
+    monkeypatch.setattr(os, "access", lambda path, _: str(path) != os.devnull)
+    settings = Settings(state_dir=tmp_path, camera={"source": os.devnull})
+    assert "video group" in only_failure(sight.check_camera(settings, FaceFinder()))
+
+
 def test_a_running_door_is_left_alone(tmp_path):
     with only_daemon_in(tmp_path), pytest.raises(KioskdError, match="Stop it"):
         next(check_up(Settings(state_dir=tmp_path), PORTRAIT))
