@@ -18,7 +18,10 @@ class Section(BaseModel):
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:
     """A relative path starts at the settings file, wherever the command was run from."""
-    return info.context["folder"] / path.expanduser() if info.context else path
+    try:
+        return info.context["folder"] / path.expanduser() if info.context else path
+    except RuntimeError:
+        raise ValueError(f"there is no home folder {path.parts[0]}") from None
 
 
 FilePath = Annotated[Path, AfterValidator(beside_settings)]

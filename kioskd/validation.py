@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from kioskd.errors import KioskdError
 
 MAX_PROBLEMS = 10
+PLAINER = {"extra_forbidden": "no such key", "tuple_type": "must be a list, in square brackets"}
 Model = TypeVar("Model", bound=BaseModel)
 
 
@@ -15,8 +16,7 @@ def explain(error: ValidationError) -> str:
     problems = []
     for problem in error.errors()[:MAX_PROBLEMS]:
         key = ".".join(map(str, problem["loc"]))[:100]
-        unknown = problem["type"] == "extra_forbidden"
-        message = "no such key" if unknown else problem["msg"].removeprefix("Value error, ")[:300]
+        message = PLAINER.get(problem["type"], problem["msg"].removeprefix("Value error, ")[:300])
         problems.append(f"{key}: {message}" if key else message)
     return "; ".join(problems)
 

@@ -63,6 +63,8 @@ def test_the_manual_lists_every_setting_and_its_examples_load(load):
         ("[access]\nmax_offline_h = 1", "access.max_offline_h"),
         ("[recognition]\nliveness = 'challenge'", "needs a [screen]"),
         ("[mqtt]\nport = 1", "mqtt.host"),
+        ("[access]\ngroups = 'staff'", "access.groups: must be a list"),
+        ("state_dir = '~no-such-user/state'", "state_dir"),
         ("door = 'a/#'", "door"),
         ("time_zone = 'Mars/Olympus'", "time_zone"),
         ("time_zone = 'Europe'", "time_zone"),
