@@ -58,6 +58,8 @@ class Daemon:
             self._turn(rung=self.inbox.wait(CHECK_EVERY_S))
         self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))
         self._poll_remote()
+        with self._surviving_storage():
+            self.store.clock.remember()  # someone may have expired since the last event
 
     def stop(self) -> None:
         """Safe in a signal handler, as it takes no lock: the loop notices on its next turn."""

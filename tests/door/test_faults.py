@@ -34,6 +34,10 @@ def sql(door, *statements):
     door.on_loop(lambda: [door.daemon.store.db.run(statement) for statement in statements])
 
 
+def in_two_days():
+    return time.strftime("%Y-%m-%d", time.gmtime(time.time() + 2 * DAY_S))
+
+
 def scramble(path, from_byte):
     with path.open("r+b") as file:
         file.seek(from_byte)
@@ -93,9 +97,7 @@ def test_expired_people_stay_expired_when_the_clock_jumps_either_way(door, state
     def set_clock(offset_s):
         door.daemon.store.clock.wall = lambda: time.time() + offset_s
 
-    enrol(
-        state, "bo", BO, valid_until=time.strftime("%Y-%m-%d", time.gmtime(time.time() + 2 * DAY_S))
-    )
+    enrol(state, "bo", BO, valid_until=in_two_days())
     assert door.visit(BO)["decision"] == "grant"
     set_clock(10 * DAY_S)
     assert door.visit(BO)["reason"] == "expired"
@@ -104,6 +106,14 @@ def test_expired_people_stay_expired_when_the_clock_jumps_either_way(door, state
     assert [door.visit(who)["reason"] for who in (BO, ADA)] == ["expired", "match"]
     set_clock(10 * DAY_S)
     door.desk.status(lambda status: status["clock_ok"] and not status["faults"])
+
+
+def test_someone_who_expired_at_an_idle_door_is_not_revived_by_a_restart_in_the_past(state):
+    enrol(state, "bo", BO, valid_until=in_two_days())
+    with RunningDoor(door_settings(state)) as door:
+        door.daemon.store.clock.wall = lambda: time.time() + 10 * DAY_S
+    with RunningDoor(door_settings(state)) as door:
+        assert door.visit(BO)["reason"] == "expired"
 
 
 def test_a_failing_stage_denies_and_is_reported(door, monkeypatch):
