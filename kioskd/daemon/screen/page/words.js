@@ -23,7 +23,7 @@ export const PROMPTS = {
   show_card: ["Hello", "Present your card, or enter your PIN"],
   enter_pin: ["Enter your PIN", "Then press OK"],
   wait: ["Please wait", "There have been too many attempts"],
-  step_back: ["Step away, then try again"],
+  step_back: ["Please step away", "Then come back and try again"],
   locked_down: ["This door is closed", WORDS.askForHelp],
 };
 
@@ -37,6 +37,7 @@ export const DENIALS = {
   held_picture: TRY_AGAIN,
   challenge_failed: TRY_AGAIN,
   no_clear_view: TRY_AGAIN,
+  too_brief: TRY_AGAIN,
   unknown_card: "This card is not known",
   wrong_pin: "Wrong PIN",
   timed_out: "That took too long; try again",
