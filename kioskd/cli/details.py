@@ -1,6 +1,7 @@
 """The options that describe a person, written once for `enroll` and `update` at door and desk."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -53,13 +54,17 @@ class Stated:
 
         cleared = [field.name.lower() for field in self.clear or ()]
         changes = {key: type(person).model_fields[key].default for key in cleared}
-        secrets = {"card": self.card} if self.card else {}
+        secrets = {} if self.card is None else {"card": self.card}
         for key, value in vars(self).items():
             if key in ("pin", "duress_pin") and value:  # Asked for, to stay out of shell history.
-                secrets[key] = prompt(key.replace("_", " ").upper(), hide_input=True, err=True)
+                secrets[key] = _ask_for(key.replace("_", " ").upper())
             elif key not in ("card", "pin", "duress_pin", "clear") and value not in (None, []):
                 changes[key] = value
         return person.changed(**changes | digest_secrets(dict(secrets), pin_salt))
+
+
+def _ask_for(secret: str) -> str:
+    return prompt(secret, hide_input=True, confirmation_prompt=sys.stdin.isatty(), err=True)
 
 
 def with_details(command: Callable[..., None]) -> Callable[..., None]:

@@ -51,7 +51,7 @@ def print_people(people: Sequence[dict[str, Any]], as_json: bool) -> None:
 def print_enrolment(person_id: str, enrolment: "Enrolment") -> None:
     for remark in enrolment.remarks:
         warn(f"{person_id}: {remark}")
-    print(printable(f"Enrolled {person_id} with {len(enrolment.faces.crops)} samples."))
+    print(printable(enrolment.sentence(person_id)))
 
 
 class EventPrinter:

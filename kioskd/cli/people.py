@@ -1,5 +1,6 @@
 """One door's people, changed in its state folder. A running daemon sees each change at once."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,9 +19,21 @@ app = typer.Typer()
 people_app = typer.Typer()
 app.add_typer(people_app, name="people")
 
+
+def _after_a_name(context: typer.Context, photos: list[Path] | None) -> list[Path] | None:
+    first = context.params.get("person_id", "")
+    if photos and "." in first and os.path.isfile(first):  # noqa: PTH113
+        raise KioskdError("bad_person", f"{first} is a file. Name the person before the photos.")
+    return photos
+
+
 Photos = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="IMAGE...", help="Photos, or folders of them. None for card and PIN."),
+    typer.Argument(
+        metavar="IMAGE...",
+        callback=_after_a_name,
+        help="Photos, or folders of them. None for card and PIN.",
+    ),
 ]
 
 

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from kioskd.errors import KioskdError
 from kioskd.fleet.collect import collect
 from kioskd.fleet.keyring import Keyring
 from kioskd.fleet.link import Link, Result
@@ -113,12 +115,12 @@ class Desk:
         return self.run(at_each(self._chosen(doors), partial(self.link.ask, command=command)))
 
     def ask(self, door: str, command: Command) -> Reply:
-        self.roster.require_doors([door])
-        return self.run(self.link.ask(door, command))
+        with self._at(door):
+            return self.run(self.link.ask(door, command))
 
     def fetch(self, door: str, command: Command, result: type[Result]) -> Result:
-        self.roster.require_doors([door])
-        return self.run(self.link.fetch(door, command, result))
+        with self._at(door):
+            return self.run(self.link.fetch(door, command, result))
 
     def wait_online(self, doors: Sequence[str], timeout_s: float, online: bool = True) -> bool:
         """Whether all those doors came online, or with `online=False` went offline, in time."""
@@ -140,6 +142,14 @@ class Desk:
         for person_id in unused:
             self.roster.revoke(person_id)
         return [f"Revoked {person_id}: not let in for {limit_days} days." for person_id in unused]
+
+    @contextmanager
+    def _at(self, door: str) -> Iterator[None]:
+        self.roster.require_doors([door])
+        try:
+            yield
+        except KioskdError as error:
+            raise KioskdError(error.code, f"{door}: {error}") from error
 
     def _chosen(self, doors: Sequence[str]) -> list[str]:
         self.roster.require_doors(doors)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from kioskd.access.enrolment import Sample, odd_ones_out, sample_photos
+from kioskd.access.people import MAX_SAMPLES
 from kioskd.errors import KioskdError
 from kioskd.imaging.photos import photos_in
 from kioskd.store.people import Faces
@@ -20,6 +21,10 @@ class Enrolment:
     faces: Faces
     look_alikes: list[str]
     skipped: Sequence[str] = ()
+
+    def sentence(self, person_id: str) -> str:
+        count = len(self.faces.crops)
+        return f"Enrolled {person_id} with {count} sample{'' if count == 1 else 's'}."
 
     @property
     def remarks(self) -> list[str]:
@@ -40,9 +45,13 @@ def enrol(
     files = [file for path in photos for file in (photos_in(path) if path.is_dir() else [path])]
     if not files:
         raise KioskdError("no_photos", f"There are no photos in {photos[0]}.")
+    surplus = []
+    if len(files) > MAX_SAMPLES:
+        surplus = [f"all but {MAX_SAMPLES} of {len(files)} photos: a person has no more samples."]
+        files = [files[step * len(files) // MAX_SAMPLES] for step in range(MAX_SAMPLES)]
     known = None if replace else templates.vectors(person_id)
     sampled = sample_photos(templates.matcher, [(file.name, file) for file in files], known)
-    return join_samples(templates, person_id, sampled.samples, replace, sampled.skipped)
+    return join_samples(templates, person_id, sampled.samples, replace, surplus + sampled.skipped)
 
 
 def join_samples(

@@ -92,6 +92,20 @@ def test_someone_who_declines_a_face_gets_a_card_and_a_pin(kioskd, tmp_path):
         assert json.loads(archive.read("person.json"))["pin"] is True
     stored = (tmp_path / "state/kioskd.db").read_bytes()
     assert b"8817263" not in stored and b"550918" not in stored
+    kioskd("people", "update", "cy", "--card", "")
+    assert lines(kioskd("people", "--json"))[0]["card"] is False
+
+
+def test_a_forgotten_name_does_not_enrol_someone_as_their_first_photo(kioskd, tmp_path):
+    with pytest.raises(KioskdError, match="Name the person"):
+        kioskd("enroll", *album(tmp_path / "ada", photos_of(ADA)))
+
+
+def test_a_folder_of_too_many_photos_is_sampled_from_end_to_end(kioskd, tmp_path):
+    first, last = photos_of(ADA)[:2]
+    album(tmp_path / "ada", [first] * 400 + [last] * 100)
+    result = kioskd("enroll", "ada", tmp_path / "ada")
+    assert "all but 50 of 500 photos" in result.stderr and "2 samples" in result.stdout
 
 
 def test_a_backup_restores_and_never_overwrites_a_file(kioskd, tmp_path):

@@ -43,6 +43,7 @@ def test_a_misspelt_name_or_door_is_never_confirmed(building):
     building.hire("ada")
     for arguments in (
         ["revoke", "Ada"],
+        ["people", "--door", "lobby"],
         ["lockdown", "--door", "loby"],
         ["update", "ada", "--door", "loby"],
         ["update", "ada", "--group", "staf"],

@@ -89,8 +89,7 @@ class PeopleCommands:
         self._put(command, by, digests, enrolment.faces)
         count = len(enrolment.faces.crops)
         result = {"samples": count, "skipped": skipped, "look_alikes": enrolment.look_alikes}
-        sentences = [f"Enrolled {command.person} with {count} samples.", *enrolment.remarks]
-        return Done(" ".join(sentences), result)
+        return Done(" ".join([enrolment.sentence(command.person), *enrolment.remarks]), result)
 
     def _put(self, command: Update, by: str, digests: Digests, faces: Faces | None) -> None:
         person = self._store.people.get(command.person) or new_person(command.person)
