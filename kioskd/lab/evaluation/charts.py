@@ -33,7 +33,7 @@ def error_curves(trial: Trial, matchers: dict[str, Comparisons]) -> Curves:
     """Own attempts accepted, against the false-match rate on a log scale."""
     count = len(trial.comparisons.strangers)
     decades = math.ceil(math.log10(count + 1))
-    places = np.linspace(0, 1, decades * STEPS_A_DECADE + 1)
+    places: list[float] = np.linspace(0, 1, decades * STEPS_A_DECADE + 1).tolist()
     lines = {
         name: [(x, 1 - each.accepted_at(10 ** (decades * (x - 1))).rate) for x in places]
         for name, each in matchers.items()
