@@ -14,6 +14,7 @@ from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
 from kioskd.daemon.pipeline import Pipeline
+from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
 from kioskd.daemon.reporter import Reporter
 from kioskd.errors import KioskdError
@@ -26,7 +27,7 @@ from kioskd.store.templates import Templates
 log = logging.getLogger(__name__)
 
 CHECK_EVERY_S = 0.5
-RETENTION_EVERY_S = 60
+HOUSEKEEP_EVERY_S = 60
 STALE_FRAME_S = 1
 
 
@@ -44,10 +45,10 @@ class Daemon:
     remote: Remote | None
     health: Health
     reporter: Reporter
-    forget_after_days: int | None
+    policy: Policy
     _running: bool = True
     _checked_s: float = -math.inf
-    _retention_s: float = -math.inf
+    _housekept_s: float = -math.inf
 
     def run(self) -> None:
         self.door.note(DoorEvent("started"))
@@ -58,8 +59,6 @@ class Daemon:
             self._turn(rung=self.inbox.wait(CHECK_EVERY_S))
         self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))
         self._poll_remote()
-        with self._surviving_storage():
-            self.store.clock.remember()  # someone may have expired since the last event
 
     def stop(self) -> None:
         """Safe in a signal handler, as it takes no lock: the loop notices on its next turn."""
@@ -107,9 +106,9 @@ class Daemon:
             self.door.tick(now_s)
             self.templates.refresh()
             self.health.report({"clock": self.store.clock.now().doubt}, now_s)
-            if self.forget_after_days and now_s - self._retention_s >= RETENTION_EVERY_S:
-                self._retention_s = now_s
-                self.store.forget_unused(self.forget_after_days)
+            if now_s - self._housekept_s >= HOUSEKEEP_EVERY_S:
+                self._housekept_s = now_s
+                self.policy.housekeep()
         self.door.note(*self.health.news(now_s))
         self.reporter.report(camera_ok=not faults["camera"])
         self._poll_remote()

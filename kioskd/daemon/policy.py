@@ -23,6 +23,12 @@ class Policy:
     def set_lockdown(self, on: bool) -> None:
         self._store.db.set_note(LOCKDOWN_NOTE, on)
 
+    def housekeep(self) -> None:
+        """Make lasting what the passing of time has changed."""
+        self._store.clock.remember_expiries(self._settings.time_zone)
+        if limit_days := self._settings.access.forget_after_days:
+            self._store.forget_unused(limit_days)
+
     def refusal(self, person_id: str) -> str | None:
         try:
             if self.lockdown:

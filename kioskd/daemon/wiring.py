@@ -116,5 +116,5 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
         remote=remote,
         health=health,
         reporter=reporter,
-        forget_after_days=access.forget_after_days,
+        policy=policy,
     )

@@ -12,6 +12,7 @@ def hurried(monkeypatch):
     """Shortens the door's waits, so that the tests need not sit through them."""
     monkeypatch.setattr(tracks, "LOST_AFTER_S", 0.1)
     monkeypatch.setattr(loop, "CHECK_EVERY_S", 0.02)
+    monkeypatch.setattr(loop, "HOUSEKEEP_EVERY_S", 0)
     monkeypatch.setattr(health, "CLEARS_AFTER_S", 0.2)
     monkeypatch.setattr(camera, "REOPEN_AFTER_S", 0.02)
 

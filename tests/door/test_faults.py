@@ -38,6 +38,12 @@ def in_two_days():
     return time.strftime("%Y-%m-%d", time.gmtime(time.time() + 2 * DAY_S))
 
 
+def set_clock(door, offset_s):
+    """Returns once the loop has made its checks at that time."""
+    door.on_loop(lambda: setattr(door.daemon.store.clock, "wall", lambda: time.time() + offset_s))
+    door.wait_for_frames(3)
+
+
 def scramble(path, from_byte):
     with path.open("r+b") as file:
         file.seek(from_byte)
@@ -94,26 +100,32 @@ def test_a_damaged_database_or_model_stops_the_start_and_says_why(state, desk_an
 
 
 def test_expired_people_stay_expired_when_the_clock_jumps_either_way(door, state):
-    def set_clock(offset_s):
-        door.daemon.store.clock.wall = lambda: time.time() + offset_s
-
     enrol(state, "bo", BO, valid_until=in_two_days())
     assert door.visit(BO)["decision"] == "grant"
-    set_clock(10 * DAY_S)
+    set_clock(door, 10 * DAY_S)
     assert door.visit(BO)["reason"] == "expired"
-    set_clock(-time.time())
+    set_clock(door, -time.time())
     assert "not set" in told(door, "clock")
     assert [door.visit(who)["reason"] for who in (BO, ADA)] == ["expired", "match"]
-    set_clock(10 * DAY_S)
+    set_clock(door, 10 * DAY_S)
     door.desk.status(lambda status: status["clock_ok"] and not status["faults"])
 
 
 def test_someone_who_expired_at_an_idle_door_is_not_revived_by_a_restart_in_the_past(state):
     enrol(state, "bo", BO, valid_until=in_two_days())
     with RunningDoor(door_settings(state)) as door:
-        door.daemon.store.clock.wall = lambda: time.time() + 10 * DAY_S
+        set_clock(door, 10 * DAY_S)
     with RunningDoor(door_settings(state)) as door:
         assert door.visit(BO)["reason"] == "expired"
+
+
+def test_someone_who_no_longer_comes_is_forgotten_if_the_door_is_set_to(state):
+    with RunningDoor(door_settings(state, access={"forget_after_days": 2})) as door:
+        assert door.visit(ADA)["decision"] == "grant"
+        for days in (1, 2, 3):
+            assert door.events("removed") == []
+            set_clock(door, days * DAY_S)
+        assert door.visit(ADA)["reason"] == "unknown_face"
 
 
 def test_a_failing_stage_denies_and_is_reported(door, monkeypatch):
