@@ -1,12 +1,14 @@
 """A site for the fleet's benchmarks: TLS, ACLs, a full roster, and doors without cameras."""
 
 import multiprocessing
+import os
 import shutil
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 from kioskd.access.people import new_person
@@ -45,6 +47,13 @@ def copy_people(roster, store):
             store.people.put(person, version, roster.people.faces(person.id))
 
 
+def seconds(work, *arguments):
+    began_s = time.perf_counter()
+    proof = work(*arguments)
+    assert getattr(proof, "complete", True), proof.failed
+    return round(time.perf_counter() - began_s, 3)
+
+
 def kioskd(*arguments):
     """Seconds that the command takes in a process of its own, as a user would run it."""
     began_s = time.perf_counter()
@@ -57,7 +66,8 @@ def kioskd(*arguments):
 
 def clone_state(source, settings):
     settings.state_dir.mkdir(parents=True)
-    shutil.copy(source / "kioskd.db", settings.state_dir)
+    with Path(shutil.copy(source / "kioskd.db", settings.state_dir)).open() as copy:
+        os.fsync(copy.fileno())  # Or the first command would wait for it.
 
 
 @contextmanager

@@ -1,0 +1,137 @@
+"""The time that each command takes, in a process of its own, and each MQTT command's round trip."""
+
+import random
+import shutil
+import time
+from datetime import date, timedelta
+
+from bench import fleet_rig as rig
+from bench.fleet_rig import seconds
+from kioskd.access.events import Decision
+from kioskd.access.people import faces_digest
+from kioskd.daemon.settings import RecognitionSettings
+from kioskd.errors import KioskdError
+from kioskd.fleet.desk import Desk
+from kioskd.fleet.roster import Roster
+from kioskd.hardware.pins import PinSettings
+from kioskd.lab.broker import HOST
+from kioskd.mqtt import commands as mqtt
+from kioskd.store import audit
+from kioskd.store.state import Store
+from tests.support import door as one
+
+
+def commands(site, people):
+    """Every command of the door's and the desk's, and each MQTT command's round trip."""
+    rig.hire(site, people)
+    pins = PinSettings(factory="mock", relay=17)
+    off = RecognitionSettings(liveness="off")
+    settings = site.install("lobby").model_copy(update={"pins": pins, "recognition": off})
+    with Roster(site.fleet) as roster, Store(settings.state_dir, create=True) as store:
+        rig.copy_people(roster, store)
+    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, Desk(site.fleet) as desk:
+        assert desk.wait_online(["lobby"], 60)
+        figures = {}
+        for name, *arguments in desk_commands(site.folder, people):
+            words = ["fleet", *name.split(), *arguments]
+            figures[f"fleet {name}"] = rig.kioskd(*words, "--fleet", site.fleet)
+        for name, *arguments in (["restore", site.folder / "2.zip"], ["init", "--host", HOST]):
+            new = site.folder / name
+            figures[f"fleet {name}"] = rig.kioskd("fleet", name, *arguments, "--fleet", new)
+        for name, *arguments in door_commands(site.folder):
+            figures[name] = rig.kioskd(*name.split(), *arguments, "--state", settings.state_dir)
+        for command in mqtt_commands(desk):
+            if command.command == "verify":  # `capture` follows, and finds them still there.
+                door.camera.show(one.frames_of(one.STRANGER, seconds=3))
+            figures[f"mqtt {command.command}"] = seconds(answer, desk, command)
+    return figures
+
+
+def answer(desk, command):
+    """Among thousands of copies of a few faces, `verify` may well say no."""
+    try:
+        desk.ask("lobby", command)
+    except KioskdError as error:
+        if error.code != "denied":
+            raise
+
+
+def desk_commands(folder, people):
+    """The list changes everyone, and adds 20 people. The group holds everyone."""
+    album, staff = folder / "album/ada", folder / "staff.csv"
+    album.mkdir(parents=True)
+    for index, photo in enumerate(one.photos_of(one.ADA)):
+        (album / f"{index}.jpg").write_bytes(photo)
+    staff.write_text(staff_list(people + 20))
+    return [
+        *(["enroll", "ada", album], ["update", "ada", "--suspend"], ["people"], ["status"]),
+        *(["people --door", "lobby"], ["sync"], ["log"], ["adopt", "ada", "--from", "lobby"]),
+        *(["import", staff, album.parent], ["export", "ada", folder / "1.zip"], ["revoke", "ada"]),
+        *(["groups"], ["set-group", "staff", "--all-doors"], ["remove-group", "staff"]),
+        *(["unlock", "lobby"], ["lockdown", "--lift"], ["trust-clock"], ["rotate-key"]),
+        *(["add-key", "till", "--role", "terminal"], ["drop-key", "till"]),
+        *(["add-door", "annex"], ["revoke-door", "annex"], ["backup", folder / "2.zip"]),
+    ]
+
+
+def staff_list(people):
+    lines, chance = ["Employee ID;Full name;End date;Card number;Picture"], random.Random(0)
+    for number, card in enumerate(chance.sample(range(1, 10**9), people)):
+        end = date.today() + timedelta(chance.randrange(30, 3000))
+        lines.append(f"person {number};Name {number};{end:%d %b %Y};{card};ada")
+    return "\n".join(lines)
+
+
+def door_commands(folder):
+    shutil.copytree(folder / "album/ada", folder / "new/di")
+    return [
+        *(["enroll", "bo", folder / "album/ada"], ["import", folder / "new"]),
+        *(["people"], ["people update", "bo", "--suspend"], ["log"], ["trust-clock"]),
+        *(["export", "bo", folder / "3.zip"], ["people remove", "bo"]),
+        *(["backup", folder / "4.db"], ["restore", folder / "4.db"]),
+    ]
+
+
+def mqtt_commands(desk):
+    crops = rig.faces(0).crops
+    record = mqtt.Record(
+        person=rig.member("new"), version=1, faces=faces_digest(crops), crops=crops
+    )
+    return [
+        mqtt.Enroll(person="cy", version=1, photos=one.photos_of(one.STRANGER)),
+        mqtt.Update(person="cy", version=2, name="Cy"),
+        *(mqtt.Export(person="cy"), mqtt.List(), mqtt.Audit(), mqtt.Sync(put=[record])),
+        *(mqtt.Compare(buckets=dict.fromkeys(range(256), "")), mqtt.CheckIn(), mqtt.Unlock()),
+        *(mqtt.Lockdown(on=False), mqtt.TrustClock(time_s=time.time())),
+        mqtt.SetKeys(trusted=desk.link.keyring.trusted),
+        *(mqtt.Verify(person="cy"), mqtt.Capture(), mqtt.Remove(person="cy", version=3)),
+    ]
+
+
+def events(site, count=1_000_000):
+    """A door keeps fewer than this; the bound is lifted here."""
+    audit.KEPT_EVENTS, settings = count, site.install("lobby")
+    with Store(settings.state_dir, create=True) as store, Roster(site.fleet) as roster:
+        with store.db.transaction():
+            for number in range(count):
+                store.audit.record(Decision("match", f"person {number % 1000}"))
+        store.db.set_note("sent_seq", count)
+        while page := store.audit.after((position := roster.log.position("lobby")).seq, 50_000):
+            roster.log.add("lobby", position, page)
+        figures = {"door_mb": store.db.path.stat().st_size // 10**6}
+    with rig.doors_without_cameras([settings]), Desk(site.fleet) as desk:
+        assert desk.wait_online(["lobby"], 60)
+        for options in ([], ["--person", "person 7"], ["--json"], ["--csv"]):
+            name = " ".join(["log", *options[:1]])
+            figures[name] = rig.kioskd("log", *options, "--state", settings.state_dir)
+            figures[f"fleet {name}"] = rig.kioskd("fleet", "log", *options, "--fleet", site.fleet)
+        figures["fleet status"] = rig.kioskd("fleet", "status", "--fleet", site.fleet)
+        export = ["person 7", site.folder / "1.zip", "--fleet", site.fleet]
+        figures["fleet export"] = rig.kioskd("fleet", "export", *export)
+        figures["backup"] = rig.kioskd(
+            "backup", site.folder / "2.db", "--state", settings.state_dir
+        )
+        figures["mqtt audit"] = seconds(desk.ask, "lobby", mqtt.Audit(after=count // 2))
+        desk.roster.db.run("DELETE FROM events WHERE number > ?", count - 100_000)
+        figures["collect 100,000"] = seconds(desk.collect)
+    return figures
