@@ -37,11 +37,9 @@ class Recall:
     """A matcher and gallery that answer from memory. An "image" is a look, worked out before."""
 
     def __init__(self, matcher, gallery):
-        self.calibration, self._crowding, self._gallery = (
-            matcher.calibration,
-            matcher.crowding,
-            gallery,
-        )
+        self.calibration = matcher.calibration
+        self._crowding = matcher.crowding
+        self._gallery = gallery
         self._answers = cache(self._answer)
 
     def embed(self, look, face):
@@ -110,7 +108,7 @@ def visit_everyone(albums, matcher, risk):
             granted.setdefault("own visit of 5 s", []).append(
                 any(each.granted and each.person == person for each in decisions)
             )
-            reported[len(decisions)] += 1
+            reported[", ".join(each.decision for each in decisions)] += 1
         gallery.remove(person)
         recall = Recall(matcher, gallery)
         granted.setdefault("stranger's photo", []).extend(
@@ -123,7 +121,7 @@ def visit_everyone(albums, matcher, risk):
             )
         gallery.update({person: samples[person]})
     shares = {name: share(outcomes) for name, outcomes in granted.items()}
-    return shares | {"own visits by number of decisions": dict(sorted(reported.items()))}
+    return shares | {"own visits' decisions": dict(reported.most_common())}
 
 
 def share(outcomes):

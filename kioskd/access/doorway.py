@@ -33,6 +33,8 @@ class Doorway:
             if track not in self._tracker.tracks or visit.is_someone_else:
                 self._ended.append(visit.leave())
                 self._visits.pop(track).end(now_s)
+                if track in self._tracker.tracks:
+                    self._visits[track] = visit.successor()
         if not self._tracker.tracks:
             self._stages.liveness.see_empty(image, now_s)
             self.prompt = None

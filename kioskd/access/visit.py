@@ -40,7 +40,9 @@ class Stages(NamedTuple):
 
 
 class Visit:
-    def __init__(self, stages: Stages, turned_away: TurnedAway) -> None:
+    def __init__(self, stages: Stages, turned_away: TurnedAway, let_in: str | None = None) -> None:
+        """`let_in` was matched in this very place a moment ago, and may only have grimaced."""
+        self._let_in = let_in
         self._stages = stages
         self._turned_away = turned_away
         self._life = ProofOfLife(stages.liveness)
@@ -60,6 +62,9 @@ class Visit:
     def is_someone_else(self) -> bool:
         """The next in the queue has taken this face's place without the track breaking."""
         return self._likeness is not None and self._likeness.replaced
+
+    def successor(self) -> "Visit":
+        return Visit(self._stages, self._turned_away, self._matched or self._let_in)
 
     def see(
         self, image: Image, face: Face, recognise: Recognise, must_wait: bool, now_s: float
@@ -107,7 +112,7 @@ class Visit:
             if self._is_proven(match):
                 self._matched, self._unknown, self.prompt = match.person, False, None
                 self.close()
-                return Outcome(GRANTED, match.person)
+                return None if match.person == self._let_in else Outcome(GRANTED, match.person)
         if self._try_began_s is not None and now_s - self._try_began_s >= self._stages.try_s:
             return self._deny(self._what_is_lacking())
         return None
@@ -135,7 +140,7 @@ class Visit:
             self._tries_left = max(self._tries_left - 1, 0)
             if self._tally.person is None:
                 self._tally, self._unknown = Tally(LATER_CHANCE), True
-        self._try_began_s, self._looks_in_try = None, 0
+        self._try_began_s, self._looks_in_try, self._let_in = None, 0, None
         already_denied, self._denied = self._denied, True
         return None if already_denied else outcome
 

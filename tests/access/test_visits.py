@@ -177,6 +177,16 @@ def test_the_next_in_a_queue_is_served_with_no_empty_frame_between(door):
     ]
 
 
+def test_a_visitor_who_is_unlike_themselves_for_a_moment_is_not_granted_twice(door):
+    decisions = door.see(ada(), frames=10) + door.see(stranger(), frames=4)
+    assert reasons(decisions + door.visit(ada())) == ["match"]
+
+
+def test_someone_who_takes_their_place_back_from_a_denied_stranger_is_granted_again(door):
+    decisions = door.see(ada(), frames=10) + door.see(stranger(), frames=10) + door.visit(ada())
+    assert reasons(decisions) == ["match", "unknown_face", "match"]
+
+
 def test_a_face_missed_for_a_moment_is_still_the_same_visit(door):
     assert reasons(door.see(ada(), frames=5) + door.wait(1) + door.visit(ada())) == ["match"]
 
