@@ -1,6 +1,7 @@
 """A person, and the versioned record in which they travel from the desk to a door."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +19,7 @@ from kioskd.validation import checked
 MAX_NAME_CHARS = 200
 MAX_SAMPLES = 50
 MAX_VERSION = 2**53 - 1  # The largest whole number that every JSON library keeps exact.
+_NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def clean_name(text: str) -> str:
@@ -27,7 +29,7 @@ def clean_name(text: str) -> str:
     name = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
     if not 0 < len(name) <= MAX_NAME_CHARS:
         raise ValueError(f"must be 1 to {MAX_NAME_CHARS} characters long")
-    if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in name):
+    if _NOT_ONE_LINE.search(name):
         raise ValueError("must be one line of UTF-8 text, without control characters")
     return name
 

@@ -1,8 +1,13 @@
-import pytest
+from contextlib import suppress
 
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from kioskd.access.people import new_person
 from kioskd.errors import KioskdError
 from kioskd.fleet.bulk.cells import details_in
-from kioskd.fleet.bulk.sheet import read_sheet
+from kioskd.fleet.bulk.sheet import OTHER_HEADINGS, read_sheet
 
 CLEAN = 'id,name,valid_until\n007,"Ruiz, Zoë",2027-03-31\n'
 
@@ -21,6 +26,7 @@ def read(tmp_path):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        pytest.param(CLEAN.replace("\n", "," * 16_381 + "\n"), id="every column of a sheet"),
         CLEAN.replace(", ", ",\n"),
         "sep=;\nEmployee No.;Full Name;End date\n007;Ruiz, Zoë;31.03.2027\n",
         "Staff list\n\nID\tName\tValid until\t\n\t\t\t\n 007 \tRuiz, Zoë\t3/31/27\t\n",
@@ -46,6 +52,8 @@ def test_a_list_saved_by_windows_or_a_spreadsheet_reads_like_a_clean_one(read, s
         ("id,expires,end date\n1,,\n", "utf-8", "two columns hold valid_until"),
         ('id,name\n1,"Ada\n2,Bo\n', "utf-8", "line 2 is not valid CSV"),
         ("id\n" + "1\n" * 100_001, "utf-8", "the limit is 100,000"),
+        ("id\n1" + "," * 100_001, "utf-8", "100,000 characters"),
+        ("id\n1" + "\n" * 1_100_000, "utf-8", "1,100,000 lines"),
     ],
     ids=lambda value: value[:20],
 )
@@ -88,3 +96,15 @@ def test_a_date_is_never_guessed():
 def test_a_value_that_a_spreadsheet_has_mangled_is_refused(cells):
     with pytest.raises(KioskdError):
         details_in(cells, "dmy")
+
+
+PIECES = [*',;|"\t\r\n\0 :/-+TZé', "1", "0001", "9999", "12", "31", "mar", "pm", "mon", "no"]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, suppress_health_check=HealthCheck)
+@given(st.sampled_from(sorted(OTHER_HEADINGS)), st.lists(st.sampled_from(PIECES), max_size=14))
+def test_a_fuzzed_list_is_read_or_refused_with_a_sentence(read, heading, pieces):
+    with suppress(KioskdError):
+        for row in read(f"id,{heading}\n7,{''.join(pieces)}").rows:
+            person = new_person(row.cells["id"]).changed(**details_in(row.cells, None))
+            assert type(person).model_validate_json(person.model_dump_json()) == person

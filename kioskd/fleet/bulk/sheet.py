@@ -2,10 +2,9 @@
 
 import csv
 import difflib
-import io
 import re
 from collections.abc import Iterator, Mapping
-from itertools import zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from kioskd.errors import KioskdError
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 100_000
+MAX_LINES, MAX_LINE_CHARS = 1_100_000, 100_000  # Spreadsheets save empty rows and columns too.
 MAX_TITLE_LINES = 20
 DELIMITERS = ",;\t|"
 
@@ -59,30 +59,34 @@ class Sheet(NamedTuple):
 def read_sheet(path: Path, renamed: Mapping[str, str]) -> Sheet:
     """`renamed` gives headings their fields. An empty field ignores the column."""
     try:
-        return _parse(_text(path), _fields_by_heading(renamed))
+        return _parse(_lines(path), _fields_by_heading(renamed))
     except ValueError as problem:
         raise KioskdError("bad_csv", f"{path}: {problem}") from problem
 
 
-def _text(path: Path) -> str:
+def _lines(path: Path) -> Iterator[str]:
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB.")
     try:
-        return path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
+        text = path.read_text(encoding="utf-8-sig").replace("\N{NO-BREAK SPACE}", " ")
     except UnicodeDecodeError as error:
         raise ValueError("this is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+    lines = text.split("\n", MAX_LINES)
+    if len(lines) > MAX_LINES or max(map(len, lines)) > MAX_LINE_CHARS:
+        raise ValueError(f"the limit is {MAX_LINES:,} lines of {MAX_LINE_CHARS:,} characters.")
+    return (f"{line}\n" for line in lines)
 
 
-def _parse(text: str, known: dict[str, str]) -> Sheet:
-    headings, records = _find_headings(text, known)
-    fields = [_field(heading, known) for heading in headings]
+def _parse(lines: Iterator[str], known: dict[str, str]) -> Sheet:
+    headings, records = _find_headings(lines, known)
+    fields = [heading and _field(heading, known) for heading in headings]
     if twice := [field for field in OTHER_HEADINGS if fields.count(field) > 1]:
         raise ValueError(f"two columns hold {twice[0]}. Ignore one with --column 'HEADING='.")
-    rows = []
+    rows, columns = [], {field: column for column, field in enumerate(fields) if field}
     for line, values in records:
         if any(values) and values != headings:
             # A spreadsheet may leave out a row's empty last cells.
-            cells = {key: value for key, value in zip_longest(fields, values, fillvalue="") if key}
+            cells = {key: values[at] if at < len(values) else "" for key, at in columns.items()}
             rows.append(Row(line, cells, misaligned=any(values[len(headings) :])))
         if len(rows) > MAX_ROWS:
             raise ValueError(f"the limit is {MAX_ROWS:,} people.")
@@ -93,12 +97,10 @@ def _parse(text: str, known: dict[str, str]) -> Sheet:
 
 
 def _find_headings(
-    text: str, known: dict[str, str]
+    lines: Iterator[str], known: dict[str, str]
 ) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
     """The first line with an id column, below any title, and the records that follow it."""
-    lines = io.StringIO(text)
-    for number in range(1, MAX_TITLE_LINES + 2):
-        line = lines.readline(csv.field_size_limit())
+    for number, line in enumerate(islice(lines, MAX_TITLE_LINES + 1), 1):
         splits = (next(csv.reader([line], delimiter=each), []) for each in DELIMITERS)
         delimiter, cells = max(zip(DELIMITERS, splits, strict=True), key=lambda s: len(s[1]))
         if "id" in (known.get(_plain(cell)) for cell in cells):
@@ -106,7 +108,7 @@ def _find_headings(
     raise ValueError("no column is headed 'id'. Name yours with --column 'HEADING=id'.")
 
 
-def _records(lines: io.StringIO, delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
+def _records(lines: Iterator[str], delimiter: str, above: int) -> Iterator[tuple[int, list[str]]]:
     # Strict, or a stray quote would swallow the rows below it.
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = above + 1
