@@ -6,6 +6,7 @@ settings, mock pins and a simulated camera.
 
 import json
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -76,6 +77,7 @@ def door_with_desk(folder, camera, people=PEOPLE, **recognition):
         state = fill(folder / "state", people)
         settings = rig.door_settings(state, mqtt=mqtt, recognition=recognition)
         with rig.RunningDoor(settings, camera) as door:
+            door.pin("door_contact").drive_low()  # shut
             desk.status()
             desk.listener.connection.stop()  # it would share this process with the door
             yield door, desk.keyring.signer, broker
@@ -118,17 +120,22 @@ def _run_once(config, desk, version):
 
 
 def idle(folder, threads=1, seconds=15):
-    """Percent of a core, over every thread, on noisy pictures of an empty doorway."""
+    """The work of every thread, on noisy pictures of an empty doorway."""
     still = list(visits.empty_doorway(2))
     swaying = [np.roll(frame, round(8 * np.sin(n)), axis=1) for n, frame in enumerate(still)]
     figures = {}
     with door_with_desk(folder, rig.FedCamera(FPS), threads=threads) as (door, _, _):
+        store = door.daemon.store
+        wait_until(lambda: door.on_loop(lambda: store.db.note("sent_seq") == store.audit.last_seq))
         for name, frames in {"still": still, "everything moving": swaying}.items():
             door.camera.show(frames)
-            time.sleep(3)  # the trail of 1,000 enrolments is still being sent
-            before_s = time.process_time()
+            os.sync()  # or a page that is already dirty could be written again unnoticed
+            before = resource.getrusage(resource.RUSAGE_SELF).ru_oublock, time.process_time()
             time.sleep(seconds)
-            figures[name] = round(100 * (time.process_time() - before_s) / seconds, 2)
+            figures[name] = {
+                "percent_of_a_core": round(100 * (time.process_time() - before[1]) / seconds, 2),
+                "blocks_written": resource.getrusage(resource.RUSAGE_SELF).ru_oublock - before[0],
+            }
     return figures
 
 

@@ -5,6 +5,7 @@ from kioskd.daemon import health, loop
 from kioskd.hardware.cameras import camera
 from tests.support.broker import broker  # noqa: F401
 from tests.support.door import ADA, commander_on, enrol
+from tests.support.site import site  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

@@ -12,20 +12,19 @@ from kioskd.lab.simulation import visits
 from kioskd.mqtt.commands import Enroll
 from tests.support.broker import Listener, wait_until
 from tests.support.door import ADA, DOOR, Commander, frames_of, photos_of
-from tests.support.site import site  # noqa: F401
 
 FPS = 20
 ENROLLED, STRANGERS = ("s01", "s02", "s03"), ("s04", "s05")
 
 
 @pytest.fixture
-def desk(site):  # noqa: F811
+def desk(site):
     with Listener(site.desk_settings, [f"kioskd/{DOOR}/+"]) as listener:
         yield Commander(Keyring(site.fleet), listener)
 
 
 @contextmanager
-def running(site, desk, recording):  # noqa: F811
+def running(site, desk, recording):
     """The camera is a folder that is not there yet, so it plays when the test puts it there."""
     settings = site.install(DOOR)
     config = settings.mqtt.ca_file.with_name("kioskd.toml")
@@ -44,12 +43,7 @@ def running(site, desk, recording):  # noqa: F811
     desk.status(lambda status: not status["online"])
 
 
-def test_georgia_tech_people_enrolled_over_mqtt_are_granted_and_strangers_denied(
-    site,  # noqa: F811
-    desk,
-    shared,
-    tmp_path,
-):
+def test_georgia_tech_people_enrolled_over_mqtt_are_granted_and_strangers_denied(site, desk, shared, tmp_path):
     def photos(person):
         return sorted((shared / "data/test/people/georgia-tech" / person).iterdir())
 
@@ -71,7 +65,7 @@ def test_georgia_tech_people_enrolled_over_mqtt_are_granted_and_strangers_denied
     assert live == [("deny", None)] * len(STRANGERS) + [("grant", person) for person in ENROLLED]
 
 
-def test_a_full_disk_grants_nothing_and_the_door_recovers(site, desk, tmp_path):  # noqa: F811
+def test_a_full_disk_grants_nothing_and_the_door_recovers(site, desk, tmp_path):
     """The kernel refuses the process every write to a file, and then allows them again."""
     frames = visits.save_frames(frames_of(ADA), tmp_path / "frames")
     with running(site, desk, tmp_path / "camera") as daemon:

@@ -70,6 +70,7 @@ class ScriptedVision:
     """Stands in for the watcher, matcher, gallery and liveness. An image maps faces to `Shown`."""
 
     calibration = Calibration(floor=0.5, lead=0.2, tail=0.02)
+    signs = np.ones(1, np.float32)
 
     def __init__(self):
         self.enrolled = {"ada", "bo"}
