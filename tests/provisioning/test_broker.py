@@ -123,6 +123,12 @@ def test_a_host_that_no_door_could_reach_is_refused(host, tmp_path):
     assert not (tmp_path / "fleet").exists()
 
 
+def test_a_slip_of_case_makes_no_second_door(site):
+    site.run("add-door", "front")
+    with pytest.raises(KioskdError, match="spelt front"):
+        site.run("add-door", "Front")
+
+
 def test_a_fleet_is_not_made_among_other_files(tmp_path):
     (tmp_path / ".gitignore").write_text("mine")
     with pytest.raises(KioskdError, match="not empty"):

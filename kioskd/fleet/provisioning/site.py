@@ -66,6 +66,9 @@ def add_door(folder: Path, door: str) -> Path:
     """Returns the bundle. A door already known keeps its certificate, for a replacement board."""
     certificate = _certificate_of(folder, door)
     host, admin_port = load_fleet_settings(folder).mqtt.address
+    for known in (each.stem for each in certificate.parent.glob("*.crt")):
+        if known != door and known.lower() == door.lower():
+            raise KioskdError("bad_door", f"There is already a door spelt {known}.")
     if not certificate.exists():
         certificates.new_client(Identity.load(folder / "ca.crt"), door).save(certificate)
     files = {
