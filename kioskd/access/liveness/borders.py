@@ -11,21 +11,33 @@ from kioskd.arrays import Array, Image
 
 MIN_SLIDE = 0.08  # of an edge's step: a fifth of a pixel
 MAX_SLANT = np.radians(24)
-MIN_RUN_PX = 4
-# A side runs from above the crown to the chin, and hair does not stay straight for that long.
-SIDE_SPAN, LEVEL_SPAN = (-2.0, 2.0), (-1.6, 1.6)
-SIDE, TOP, BOTTOM = 1.15, -1.0, 1.9  # the nearest that a border can be, from between the eyes
+SPECK_PX, GAP_PX = 4, 5
+MIN_RUN = 0.8  # Hair and foliage have edges everywhere, but none stays straight for this long.
 MIN_LENGTH = 2.5
-CHANCE_COVERAGE, BORDER_COVERAGE = 0.25, 0.7
+SIDE, TOP, BOTTOM = 1.3, -1.0, 1.9  # the nearest that a border can be, from between the eyes
+OVER_FACE, PAST_HEAD = 1.6, 3
+CHANCE_COVERAGE, BORDER_COVERAGE = 0.25, 0.65
 
 
 class Line(NamedTuple):
     offset: float = 0
-    coverage: float = CHANCE_COVERAGE  # the share of its span along which there is an edge
+    coverage: float = 0  # the share of its span along which there is an edge
 
     @property
     def is_border(self) -> bool:
         return self.coverage >= BORDER_COVERAGE
+
+
+class Rectangle(NamedTuple):
+    left: Line
+    right: Line
+    top: Line
+    bottom: Line
+
+    @property
+    def sides_seen(self) -> float:
+        """The bottom counts for half, since a striped shirt or a parcel has one too."""
+        return sum(line.coverage for line in self) - self.bottom.coverage / 2
 
 
 class Borders(NamedTuple):
@@ -39,20 +51,23 @@ class Borders(NamedTuple):
     def moved_since(self, view: View, earlier: View) -> "Borders":
         return self._changed(view.colour_logs, earlier.colour_logs, MIN_SLIDE)
 
-    def sides(self) -> list[Line]:
-        x, y, unit = self.head
-        return [_best_line(self.upright, Head(y, x, unit), end, SIDE_SPAN) for end in (-SIDE, SIDE)]
+    def without(self, others: "Borders") -> "Borders":
+        return Borders(self.head, self.upright ^ others.upright, self.level ^ others.level)
 
-    def top_and_bottom(self, span: tuple[float, float] = LEVEL_SPAN) -> list[Line]:
-        return [_best_line(self.level, self.head, end, span) for end in (TOP, BOTTOM)]
+    def rectangle(self) -> Rectangle:
+        """Each line is judged from corner to corner, because a head has no corners."""
+        x, y, unit = self.head
+        down = _span(*self._ends((-OVER_FACE, OVER_FACE)))
+        left, right = (_best_line(self.upright, Head(y, x, unit), at, down) for at in (-SIDE, SIDE))
+        return Rectangle(left, right, *self._ends(_span(left, right)))
 
     def enclose_face(self) -> bool:
         """A door frame has sides and a top too, but its sill cannot cross the visitor's body."""
-        if not _best_line(self.level, self.head, BOTTOM, LEVEL_SPAN).is_border:
-            return False
-        left, right = self.sides()
-        ends = self.top_and_bottom((left.offset, right.offset))
-        return all(line.is_border for line in (left, right, *ends))
+        sill = _best_line(self.level, self.head, BOTTOM, (-OVER_FACE, OVER_FACE))
+        return sill.is_border and all(line.is_border for line in self.rectangle())
+
+    def _ends(self, span: tuple[float, float]) -> list[Line]:
+        return [_best_line(self.level, self.head, end, span) for end in (TOP, BOTTOM)]
 
     def _changed(self, now: Image, before: Image, min_slide: float) -> "Borders":
         upright = changed_edges(self.upright, cv2.transpose(now), cv2.transpose(before), min_slide)
@@ -64,10 +79,11 @@ def find_borders(view: View, head: Head) -> Borders:
     return Borders(head, level_edges(cv2.transpose(logs)), level_edges(logs))
 
 
-def warm_up() -> None:
-    """Compile the kernels now, or the first visitor would wait for that."""
-    view = View(np.zeros((8, 8, 3), np.uint8))
-    find_borders(view, Head(0, 0, 1)).new_since(view, view)
+def _span(first: Line, last: Line) -> tuple[float, float]:
+    return (
+        max(first.offset, -PAST_HEAD) if first.is_border else -PAST_HEAD,
+        min(last.offset, PAST_HEAD) if last.is_border else PAST_HEAD,
+    )
 
 
 def _best_line(edges: Array, head: Head, beyond: float, span: tuple[float, float]) -> Line:
@@ -78,14 +94,21 @@ def _best_line(edges: Array, head: Head, beyond: float, span: tuple[float, float
     band = edges[top : None if beyond > 0 else limit, first:last]
     if not band.size:
         return Line()
-    # Thickened, so that a line's votes are not split between two cells, and rid of specks.
-    band = cv2.dilate(band, np.ones((2, 1), np.uint8))
-    band = cv2.morphologyEx(band, cv2.MORPH_OPEN, np.ones((1, MIN_RUN_PX), np.uint8))
+    # Thickened, so that a line's votes are not split between two cells.
+    band = _runs(cv2.dilate(band, np.ones((2, 1), np.uint8)), SPECK_PX)
     length = max(band.shape[1], MIN_LENGTH * head.eye_distance)
     least, slants = int(CHANCE_COVERAGE * length), (np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT)
-    lines = cv2.HoughLinesWithAccumulator(band, 1, 1 / length, least, None, 0, 0, *slants)
+    lines = cv2.HoughLines(band, 1, 1 / length, least, None, 0, 0, *slants)
     if lines is None:
         return Line()
-    distance, angle, votes = lines.reshape(-1, 3)[0].tolist()
-    middle = top + (distance - band.shape[1] / 2 * np.cos(angle)) / np.sin(angle)
-    return Line((middle - head.y) / head.eye_distance, min(votes / length, 1))
+    distance, angle = lines[0, 0].tolist()
+    columns = np.arange(band.shape[1])
+    rows = np.rint((distance - columns * np.cos(angle)) / np.sin(angle)).astype(int)
+    along = band[None, rows.clip(0, len(band) - 1), columns]
+    along = cv2.morphologyEx(along, cv2.MORPH_CLOSE, np.ones((1, GAP_PX), np.uint8))
+    covered = cv2.countNonZero(_runs(along, round(MIN_RUN * head.eye_distance)))
+    return Line((top + rows[len(rows) // 2] - head.y) / head.eye_distance, covered / length)
+
+
+def _runs(edges: Array, min_length_px: int) -> Array:
+    return cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones((1, max(min_length_px, 1)), np.uint8))

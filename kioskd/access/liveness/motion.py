@@ -9,6 +9,7 @@ from kioskd.access.liveness.view import View
 from kioskd.arrays import Array
 
 CORNERS, SPACING_PX = 80, 12
+MIN_STRENGTH = 0.0008  # Fainter corners, such as a codec leaves on a bare wall, seem to wander.
 WINDOW_PX = (11, 11)
 MAX_MISFIT = 0.45  # of the window's contrast
 MIN_SHIFT_PX = 0.2
@@ -38,12 +39,13 @@ class Motion(NamedTuple):
 
 def follow_corners(one: View, other: View, where: Array) -> Motion:
     """The corners of `one`, among those pixels, that are found again in `other`."""
-    half = cv2.pyrDown(one.grey)
-    mask = where[::2, ::2].astype(np.uint8)
-    starts = cv2.goodFeaturesToTrack(half, CORNERS, 0.005, SPACING_PX / 2, mask=mask)
-    if starts is None:
+    half, mask = cv2.pyrDown(one.relief), where[::2, ::2].astype(np.uint8)
+    corners, strengths = cv2.goodFeaturesToTrackWithQuality(
+        half, CORNERS, 0.005, SPACING_PX / 2, mask
+    )
+    if corners is None or strengths.max() < MIN_STRENGTH:
         return Motion(*np.zeros((2, 0, 2), np.float32))
-    starts = 2 * starts[:, 0]
+    starts = 2 * corners[strengths >= MIN_STRENGTH]
     ends, found, misfit = cv2.calcOpticalFlowPyrLK(
         one.relief, other.relief, starts, starts.copy(), winSize=WINDOW_PX, maxLevel=2
     )

@@ -7,8 +7,8 @@ or a screen brings a background and a border of its own, and the hand that holds
 from collections import deque
 from typing import NamedTuple
 
-from kioskd.access.liveness.background import Background, Clues
-from kioskd.access.liveness.borders import BORDER_COVERAGE, Borders, find_borders, warm_up
+from kioskd.access.liveness.background import Background
+from kioskd.access.liveness.borders import Rectangle, find_borders
 from kioskd.access.liveness.empty_scene import EmptyScene
 from kioskd.access.liveness.view import Head, View, head_of, view_of
 from kioskd.arrays import Image
@@ -18,9 +18,7 @@ GLANCE_EVERY_S = 0.18
 MEMORY_S = 2
 GLANCES_BACK = 3
 MIN_SUSPECT_SHARE = 0.25
-# Of four sides. Fingers may cover parts of them, and a head and shoulders reach about 1.6.
-MIN_RECTANGLE_SIDES = 2.3
-MIN_END_COVERAGE = 0.5
+MORE_THAN_A_HEAD, MORE_THAN_A_DOOR_FRAME = 1.4, 2  # sides of a rectangle
 
 
 class Glance(NamedTuple):
@@ -35,7 +33,6 @@ class Surround:
     def __init__(self) -> None:
         self.empty = EmptyScene()
         self._glances: deque[Glance] = deque()
-        warm_up()
 
     @property
     def is_held(self) -> bool:
@@ -54,33 +51,33 @@ class Surround:
 
     def _is_suspect(self, view: View, head: Head) -> bool:
         borders, background = find_borders(view, head), Background(view, head)
+        fixtures, open_overhead = borders, False
         if scene := self.empty.behind(view):
-            clues = background.against(scene)
-            if _is_framed(borders.new_since(view, scene.view), clues):
+            new, showing = borders.new_since(view, scene.view), background.against(scene)
+            rectangle = new.rectangle()
+            fixtures, open_overhead = borders.without(new), showing.open_overhead
+            if showing.no_body and any(line.is_border for line in rectangle):
                 return True
-            if clues.open_overhead:
-                return False
+            if _is_framed(rectangle, showing.hidden, open_overhead):
+                return True
         if self._glances:
             earlier = self._glances[-min(GLANCES_BACK, len(self._glances))].view
+            rectangle = borders.moved_since(view, earlier).rectangle()
+            sliding = background.since(earlier)
             # Only the scene can tell a shaking camera from a screen that fills the frame.
-            camera_may_move = scene.camera_moved if scene else not self.empty.was_seen
-            moving = background.since(earlier, camera_may_move)
-            if moving and _is_framed(borders.moved_since(view, earlier), moving):
+            if sliding.all_over and (scene.camera_moved if scene else not self.empty.was_seen):
+                if rectangle.sides_seen >= MORE_THAN_A_DOOR_FRAME:
+                    return True
+            elif _is_framed(rectangle, sliding.sides, open_overhead):
                 return True
-        return borders.enclose_face()
+        # A screen on a stand keeps still, and may have been there long enough to be the scene.
+        return fixtures.enclose_face()
 
 
-def _is_framed(borders: Borders, clues: Clues) -> bool:
+def _is_framed(rectangle: Rectangle, foreign: list[bool], open_overhead: bool) -> bool:
     """One clue is not enough: a passer-by hides one side, and a door that opens has an edge."""
-    lines, (top, bottom) = borders.sides(), borders.top_and_bottom()
-    sides = [
-        max(line.coverage, BORDER_COVERAGE * foreign)
-        for line, foreign in zip(lines, clues.foreign, strict=True)
-    ]
-    ends = top.coverage, bottom.coverage
-    if sum((*sides, *ends)) >= MIN_RECTANGLE_SIDES and max(ends) >= MIN_END_COVERAGE:
-        return True
-    if clues.no_body and any(line.is_border for line in (*lines, bottom)):
+    if rectangle.sides_seen >= MORE_THAN_A_HEAD:
         return True
     # A queue fills both sides too, but not the space overhead.
-    return min(sides) >= BORDER_COVERAGE and not clues.open_overhead
+    sides = zip((rectangle.left, rectangle.right), foreign, strict=True)
+    return not open_overhead and all(line.is_border or is_foreign for line, is_foreign in sides)
