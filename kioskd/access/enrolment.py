@@ -47,8 +47,7 @@ def sample_photos(
     samples, labels, refusals = [], [], []
     for label, photo in photos:
         try:
-            image = read_photo(photo, WORKING_SIDE_PX)
-            samples.append(_sample(matcher, image, _faces_in_photo(image)))
+            samples.append(_sample_photo(matcher, photo))
             labels.append(label)
         except KioskdError as error:
             refusals.append((error.code, f"{label}: {str(error).rstrip('.')}."))
@@ -113,8 +112,9 @@ def _sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:
     return Sample(crop, embed_crop(matcher, crop))
 
 
-def _faces_in_photo(image: Image) -> list[Face]:
-    return _finder().find(image)
+def _sample_photo(matcher: Matcher, photo: Path | bytes) -> Sample:
+    image = read_photo(photo, WORKING_SIDE_PX)
+    return _sample(matcher, image, _finder().find(image))
 
 
 @functools.cache
@@ -138,4 +138,5 @@ def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> list[
 
 def _score(matcher: Matcher, vector: Vector, samples: Array) -> float:
     template = template_of(samples)
-    return float(vector @ template - matcher.crowding(np.array([vector, template])).mean())
+    crowding = matcher.crowding(np.array([vector, template])).mean()
+    return float(vector @ (matcher.signs * template) - crowding)

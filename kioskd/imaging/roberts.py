@@ -1,4 +1,4 @@
-"""Roberts cross edges, and their strength by direction in each cell of a patch."""
+"""Roberts cross edges and bends, and their strength by direction in each cell of a patch."""
 
 import numpy as np
 
@@ -20,38 +20,67 @@ def roberts_cross(patch: Array) -> tuple[Array, Array, Array]:
 
 
 @kernel
-def edge_cells(patch: Array, cell: int, directions: int) -> Array:
-    """Edge strength as (cell column, cell row, direction), for a square patch.
+def roberts_bends(patch: Array, noise: float) -> tuple[Array, Array, Array]:
+    """The cross of the cross, two pixels smaller than the patch: it answers to lines and spots.
 
-    An edge is shared between neighbouring directions and cells, so the result changes smoothly as
-    the picture moves.
+    Strong bends are damped to their root, or the eyes' would drown the skin's.
     """
-    falling, rising, lengths = roberts_cross(patch)
-    size = len(lengths)
-    count = size // cell
+    falling, rising, _ = roberts_cross(patch)
+    size = len(falling) - 1
+    along_falling = np.empty((size, size), np.float32)
+    mixed, along_rising = np.empty_like(along_falling), np.empty_like(along_falling)
+    for y in range(size):
+        for x in range(size):
+            a = falling[y + 1, x + 1] - falling[y, x]
+            b = rising[y + 1, x + 1] - rising[y, x]
+            c = rising[y, x + 1] - rising[y + 1, x]
+            gain = np.float32(1) / np.sqrt(
+                np.sqrt(a * a + b * b + b * b + c * c) + np.float32(noise)
+            )
+            along_falling[y, x], mixed[y, x], along_rising[y, x] = a * gain, b * gain, c * gain
+    return along_falling, mixed, along_rising
+
+
+@kernel
+def edge_cells(patch: Array, cell: int, directions: int) -> Array:
+    """Edge strength by direction in each cell. Neighbouring directions share an edge."""
     spacing = 2 * np.pi / directions
-    cut_off = np.float32(np.cos(spacing))
-    # A spare cell at each end takes the shares that fall outside.
-    bands = np.zeros((count + 2, directions, size), np.float32)
+    mixes = np.empty((directions, 3), np.float32)
     for direction in range(directions):
-        cosine = np.float32(np.cos(spacing * direction))
-        sine = np.float32(np.sin(spacing * direction))
+        angle = spacing * direction
+        mixes[direction] = np.cos(angle), np.sin(angle), -np.cos(spacing)
+    falling, rising, lengths = roberts_cross(patch)
+    return pooled(falling, rising, lengths, mixes, cell)
+
+
+@kernel
+def pooled(first: Array, second: Array, third: Array, mixes: Array, cell: int) -> Array:
+    """The positive part of each mix of three square planes, as (cell column, cell row, mix).
+
+    A pixel is shared between neighbouring cells, so the result changes smoothly as the picture
+    moves.
+    """
+    size, kinds = len(first), len(mixes)
+    count = size // cell
+    # A spare cell at each end takes the shares that fall outside.
+    bands = np.zeros((count + 2, kinds, size), np.float32)
+    for kind in range(kinds):
+        a, b, c = mixes[kind]
         for y in range(size):
             band, share = cell_shares(y, cell)
             for x in range(size):
-                along = cosine * falling[y, x] + sine * rising[y, x]
-                strength = max(along - cut_off * lengths[y, x], np.float32(0))
-                bands[band, direction, x] += strength - share * strength
-                bands[band + np.uint64(1), direction, x] += share * strength
-    columns = bands[1:-1].reshape(count * directions, size)
-    cells = np.zeros((count + 2, count * directions), np.float32)
+                strength = max(a * first[y, x] + b * second[y, x] + c * third[y, x], np.float32(0))
+                bands[band, kind, x] += strength - share * strength
+                bands[band + np.uint64(1), kind, x] += share * strength
+    columns = bands[1:-1].reshape(count * kinds, size)
+    cells = np.zeros((count + 2, count * kinds), np.float32)
     for x in range(size):
         column, share = cell_shares(x, cell)
-        for index in range(count * directions):
+        for index in range(count * kinds):
             strength = columns[index, x]
             cells[column, index] += strength - share * strength
             cells[column + np.uint64(1), index] += share * strength
-    return cells[1:-1].reshape(count, count, directions)
+    return cells[1:-1].reshape(count, count, kinds)
 
 
 @kernel

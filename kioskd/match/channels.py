@@ -1,22 +1,43 @@
-"""What the eigenfaces are made of: edges and local patterns in each cell of the warped face."""
+"""What the eigenfaces are made of: Roberts edges and bends in each cell of the warped face."""
 
 import cv2
 import numpy as np
 
 from kioskd.arrays import Array
-from kioskd.imaging.roberts import edge_cells, even_contrast
+from kioskd.imaging.roberts import edge_cells, even_contrast, pooled, roberts_bends
 from kioskd.match.warp import WARPED_PX
 
-CELL_PX = 6
+EDGE_CELL_PX, BEND_CELL_PX = 6, 4
 DIRECTIONS = 12
-CELLS = WARPED_PX // CELL_PX
-FEATURE_COUNT = CELLS // 2 * CELLS * DIRECTIONS
-# Roberts' axes are the diagonals, so a mirror swaps them about the direction of 45° + 90°.
+EDGE_WEIGHT = 0.85  # Bends tell people apart a little better.
+_LINES = np.array([[1, 0, 0], [0.5, 1, 0.5], [0, 0, 1], [0.5, -1, 0.5]], np.float32)
+BENDS = np.concatenate([_LINES, -_LINES])  # Dark lines in four directions, then light ones.
+# Roberts' axes are the diagonals, so a mirror swaps them.
 MIRRORED_DIRECTIONS = (3 * DIRECTIONS // 4 - np.arange(DIRECTIONS)) % DIRECTIONS
+MIRRORED_BENDS = np.array([2, 1, 0, 3, 6, 5, 4, 7])
+FEATURE_COUNT = (
+    (WARPED_PX // EDGE_CELL_PX) ** 2 * DIRECTIONS + (WARPED_PX // BEND_CELL_PX) ** 2 * len(BENDS)
+) // 2
 
 
 def describe(warped: Array) -> Array:
+    logs = cv2.log(warped + 8) * 50
+    return np.concatenate([EDGE_WEIGHT * edges(logs), bends(logs)])
+
+
+def edges(logs: Array) -> Array:
+    cells = edge_cells(logs, EDGE_CELL_PX, DIRECTIONS)
+    return folded(even_contrast(cells, 0.2 * EDGE_CELL_PX**2), MIRRORED_DIRECTIONS)
+
+
+def bends(logs: Array) -> Array:
+    padded = cv2.copyMakeBorder(logs, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    smooth = cv2.blur(cv2.GaussianBlur(padded, (5, 5), 0.8), (2, 2))[1:, 1:].copy()
+    cells = pooled(*roberts_bends(smooth, 0.5), BENDS, BEND_CELL_PX)
+    return folded(even_contrast(cells, 0.1 * BEND_CELL_PX**2), MIRRORED_BENDS)
+
+
+def folded(cells: Array, mirrored: Array) -> Array:
     """The two halves of a face say nearly the same, and light and pose spoil them differently."""
-    logs = cv2.GaussianBlur(cv2.log(warped + 8) * 50, (0, 0), 0.6)
-    cells = even_contrast(edge_cells(logs, CELL_PX, DIRECTIONS), 0.02 * CELL_PX**2)
-    return (cells[: CELLS // 2] + cells[: CELLS // 2 - 1 : -1, :, MIRRORED_DIRECTIONS]).ravel()
+    half = len(cells) // 2
+    return (cells[:half] + cells[: half - 1 : -1, :, mirrored]).ravel()

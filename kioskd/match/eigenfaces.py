@@ -5,20 +5,16 @@ The eigenspace is trained once, on other people. It holds nothing of anyone enro
 
 from pathlib import Path
 
-import numpy as np
-
 from kioskd.arrays import Array, Image, Vector
 from kioskd.detect.face import Face
 from kioskd.detect.stages import load_landmarks
 from kioskd.imaging.geometry import as_shape
-from kioskd.imaging.linear import Linear
 from kioskd.match.channels import FEATURE_COUNT, describe
+from kioskd.match.eigenspace import Eigenspace, signs_of, vectors_of
 from kioskd.match.face_space import FaceSpace
 from kioskd.match.threshold import Calibration
 from kioskd.match.warp import ShapeWarp
 from kioskd.tables import SHIPPED_MODELS, Tables
-
-CROWD = 100  # How many of the cohort's most alike faces are averaged.
 
 
 class Eigenfaces:
@@ -28,9 +24,8 @@ class Eigenfaces:
         self.calibration = Calibration(*tables.array("calibration", "float64", 3).tolist())
         tables.require(min(self.calibration) > 0, "a threshold is not positive")
         self.face_space = FaceSpace.load(tables)
-        self._projection = Linear.load(tables, "projection", "dimensions", FEATURE_COUNT)
-        self._cohort = Linear.load(tables, "cohort", "cohort", "dimensions")
-        tables.require(len(self._cohort.weights) >= CROWD, "the cohort is too small")
+        self._space = Eigenspace.load(tables, FEATURE_COUNT)
+        self.signs = signs_of(self._space.projection)
         self._warp = ShapeWarp(load_landmarks(models).mean)
 
     def warp(self, image: Image, face: Face) -> Array:
@@ -40,12 +35,7 @@ class Eigenfaces:
         warped = self.warp(image, face)
         if not self.face_space.distance(warped) <= self.face_space.reach:
             return None
-        vector = self._projection(describe(warped)[None])[0]
-        return vector / np.linalg.norm(vector)
+        return vectors_of(self._space.projection, describe(warped)[None])[0]
 
     def crowding(self, vectors: Array) -> Array:
-        return crowding_of(self._cohort(vectors))
-
-
-def crowding_of(cohort_cosines: Array) -> Array:
-    return np.partition(cohort_cosines, -CROWD)[:, -CROWD:].mean(axis=1)
+        return self._space.crowding(vectors)

@@ -28,7 +28,7 @@ NOBODY = Match(None, None, 0.0, "unknown_face")
 
 
 class Gallery:
-    """A score is a cosine, less the mean of its two faces' crowding."""
+    """A score is two faces' likeness, less the mean of their crowding."""
 
     def __init__(self, matcher: Matcher, risk: float = DEFAULT_RISK) -> None:
         self._matcher, self._risk = matcher, risk
@@ -71,7 +71,8 @@ class Gallery:
         if not self.people:
             return np.zeros(0, np.float32)
         probe = vector[None]
-        return self._templates.first(len(self))(probe)[0] - self._matcher.crowding(probe)[0] / 2
+        likeness = self._templates.first(len(self))(probe * self._matcher.signs)[0]
+        return likeness - self._matcher.crowding(probe)[0] / 2
 
     def identify(self, vector: Vector) -> Match:
         return self.decide(self.scores(vector))

@@ -15,12 +15,13 @@ from kioskd.match.threshold import Calibration
 class Matcher(Protocol):
     model_id: str  # Vectors compare only with others of the same model.
     calibration: Calibration
+    signs: Array  # The likeness of two vectors is a @ (signs * b).
 
     def embed(self, image: Image, face: Face) -> Vector | None:
         """The face's vector, or None if it is not a face after all."""
 
     def crowding(self, vectors: Array) -> Array:
-        """For each vector, the cosine that the most alike of ordinary strangers reach with it."""
+        """For each vector, the likeness that the most alike of ordinary strangers reach with it."""
 
 
 def load_matcher(name: str = DEFAULT_MATCHER) -> Matcher:

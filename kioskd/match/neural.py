@@ -21,6 +21,7 @@ FIVE_IN_INPUT = np.array([38.3 + 51.7j, 73.5 + 51.5j, 56 + 71.7j, 41.5 + 92.4j, 
 class NeuralMatcher:
     # Measured with MobileFaceNet: see docs/model-card.md.
     calibration = Calibration(floor=0.52, lead=0.2, tail=0.025)
+    signs = np.ones(1, np.float32)
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():

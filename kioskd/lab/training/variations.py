@@ -7,6 +7,7 @@ from numpy.random import Generator
 from kioskd.arrays import Array, Grey
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE
 from kioskd.imaging.geometry import Shape, fit_similarity
+from kioskd.lab.training.lamps import Lamps
 from kioskd.lab.training.photos import MIRRORED_LANDMARKS, TrainingFace
 
 CANVAS_PX = 152
@@ -14,6 +15,7 @@ FACE_PX = 96
 _ROWS, _COLUMNS = np.mgrid[:CANVAS_PX, :CANVAS_PX]
 _MIDDLE = (CANVAS_PX - 1) / 2 * (1 + 1j)
 _GRID = ((_COLUMNS + 1j * _ROWS - _MIDDLE) / FACE_PX).astype(np.complex64)  # in face widths
+_FACE = (slice(CANVAS_PX // 4, -CANVAS_PX // 4, 4),) * 2
 
 
 class Variations:
@@ -37,12 +39,22 @@ class Variations:
         face_px = 20 * (FACE_PX / 20) ** rng.random() if self._chance(0.5) else FACE_PX
         return self._photographed(self._lit(canvas), face_px), shape
 
-    def for_matching(self, face: TrainingFace) -> tuple[Grey, Shape]:
+    def for_matching(self, face: TrainingFace, lamps: Lamps) -> tuple[Grey, Shape]:
         """The same person at another door."""
-        canvas, shape = self._posed(face, self._rng.normal(0, 0.08), self._rng.normal(0, 0.06))
-        if self._chance(0.15):
+        rng = self._rng
+        canvas, shape = self._posed(face, rng.normal(0, 0.08), rng.normal(0, 0.06))
+        if self._chance(0.4):
+            canvas *= lamps.shading(shape, CANVAS_PX, rng)
+        if self._chance(0.12):
             self._cover(canvas)
-        return self._photographed(self._lit(canvas), self._rng.uniform(50, 130)), shape
+        if self._chance(0.15):
+            canvas = self._cropped_tightly(canvas)
+        canvas = self._lit(canvas)
+        if self._chance(0.15):  # The camera exposes for a dark doorway, and burns the face out.
+            canvas *= np.float32(rng.uniform(240, 400) / (np.percentile(canvas[_FACE], 75) + 1))
+        if self._chance(0.15):
+            canvas = cv2.GaussianBlur(canvas, (0, 0), rng.uniform(0.8, 2.5))
+        return self._photographed(canvas, rng.uniform(50, 140)), shape
 
     def _chance(self, probability: float) -> bool:
         return self._rng.random() < probability
@@ -111,6 +123,12 @@ class Variations:
         turned[edge:] = turned[edge - 1]
         return canvas
 
+    def _cropped_tightly(self, canvas: Array) -> Array:
+        reaches = self._rng.uniform(0.33, 0.5) + self._rng.normal([0, 0.08, 0, 0], 0.04)
+        top, bottom, left, right = np.maximum(CANVAS_PX / 2 - FACE_PX * reaches, 1).astype(int)
+        kept = canvas[top:-bottom, left:-right]
+        return cv2.copyMakeBorder(kept, top, bottom, left, right, cv2.BORDER_REPLICATE)
+
     def _lit(self, canvas: Array) -> Array:
         rng = self._rng
         if self._chance(0.3):
@@ -118,8 +136,7 @@ class Variations:
         shadows = rng.normal(0, rng.uniform(0.1, 0.5), rng.integers(2, 6, 2)).astype(np.float32)
         light = np.exp(cv2.resize(shadows, canvas.shape, interpolation=cv2.INTER_CUBIC))
         lit = cv2.pow(canvas / 255, float(np.exp(rng.normal(0, 0.25)))) * light
-        face = slice(CANVAS_PX // 4, -CANVAS_PX // 4, 4)
-        return lit * np.float32(rng.triangular(40, 220, 320) / (lit[face, face].max() + 0.01))
+        return lit * np.float32(rng.triangular(40, 220, 320) / (lit[_FACE].max() + 0.01))
 
     def _photographed(self, canvas: Array, face_px: float) -> Grey:
         """Through a camera that has only `face_px` pixels across the face."""

@@ -1,0 +1,17 @@
+"""The figures for finding and matching faces: `python -m bench.vision [PART[.MEASURE]...]`."""
+
+import sys
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from bench import detection, matching, speed
+
+PARTS = {"speed": speed, "detection": detection, "matching": matching}
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    for name in sys.argv[1:] or PARTS:
+        part, _, measure = name.partition(".")
+        getattr(PARTS[part], measure or "main")()
