@@ -29,11 +29,6 @@ class Showing(NamedTuple):
     no_body: bool  # It shows where the chest should be.
 
 
-class Sliding(NamedTuple):
-    sides: list[bool]
-    all_over: bool  # up to the frame's edge, as when the camera itself moves
-
-
 class Background:
     def __init__(self, view: View, head: Head) -> None:
         self._view = view
@@ -68,17 +63,16 @@ class Background:
             no_body=self._share(same, chest & expected) > MOST / 2,
         )
 
-    def since(self, earlier: View) -> Sliding:
-        """Hair and shoulders slide too, so only what lies well clear of them is followed."""
+    def sliding(self, earlier: View, camera_may_move: bool) -> list[bool] | None:
+        """Which sides have slid, clear of the hair. None if all has, up to the frame's edge."""
         height, width = earlier.grey.shape
         clear = cv2.resize((self._outline > BIG_HAIR).astype(np.uint8), (width, height)) > 0
         motion = follow_corners(self._view, earlier, clear & self._view.textured)
         x, _, near = self._places(*motion.starts.T)
         at_margin = abs(motion.starts[:, 0] / width - 0.5) > 0.5 - MARGIN
-        return Sliding(
-            [_mostly(motion.moved[side & near], MIN_SLIDING) for side in (x < 0, x > 0)],
-            all_over=_mostly(motion.moved[at_margin], 1) and _mostly(motion.moved, 1),
-        )
+        if camera_may_move and _mostly(motion.moved[at_margin], 1) and _mostly(motion.moved, 1):
+            return None
+        return [_mostly(motion.moved[side & near], MIN_SLIDING) for side in (x < 0, x > 0)]
 
     def _places(self, columns: Array, rows: Array) -> tuple[Array, Array, Array]:
         """From between the eyes: across, down, and whether that is within reach."""

@@ -11,12 +11,12 @@ from kioskd.arrays import Array, Image
 
 MIN_SLIDE = 0.08  # of an edge's step: a fifth of a pixel
 MAX_SLANT = np.radians(24)
-SPECK_PX, GAP_PX = 4, 5
+SPECK_PX, GAP_PX = 4, 3
 MIN_RUN = 0.8  # Hair and foliage have edges everywhere, but none stays straight for this long.
 MIN_LENGTH = 2.5
 SIDE, TOP, BOTTOM = 1.3, -1.0, 1.9  # the nearest that a border can be, from between the eyes
 OVER_FACE, PAST_HEAD = 1.6, 3
-CHANCE_COVERAGE, BORDER_COVERAGE = 0.25, 0.65
+CHANCE_COVERAGE, BORDER_COVERAGE = 0.25, 0.6
 
 
 class Line(NamedTuple):
@@ -36,8 +36,9 @@ class Rectangle(NamedTuple):
 
     @property
     def sides_seen(self) -> float:
-        """The bottom counts for half, since a striped shirt or a parcel has one too."""
-        return sum(line.coverage for line in self) - self.bottom.coverage / 2
+        """A flat top says the most. A striped shirt or a parcel has a bottom edge too."""
+        left, right, top, bottom = (line.coverage for line in self)
+        return left + right + 1.3 * top + 0.3 * bottom
 
 
 class Borders(NamedTuple):

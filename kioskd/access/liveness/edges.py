@@ -13,7 +13,7 @@ NOISE_LEVELS = 2.5
 
 @kernel
 def level_edges(logs: Image) -> Array:
-    """1 where the colour changes fastest down a column, and faster than along the row."""
+    """1 where the colour changes fastest down a column, and not much faster along the row."""
     height, width = logs.shape[:2]
     steps, edges = np.zeros((height, width), np.int32), np.zeros((height, width), np.uint8)
     for y in range(1, height - 1):
@@ -23,7 +23,7 @@ def level_edges(logs: Image) -> Array:
         for x in range(1, width - 1):
             step = steps[y, x]
             if step >= MIN_STEP and steps[y - 1, x] <= step > steps[y + 1, x]:
-                edges[y, x] = step > 1.2 * _step(logs, y, x - 1, y, x + 1)
+                edges[y, x] = step > 0.7 * _step(logs, y, x - 1, y, x + 1)
     return edges
 
 

@@ -8,7 +8,7 @@ from collections import deque
 from typing import NamedTuple
 
 from kioskd.access.liveness.background import Background
-from kioskd.access.liveness.borders import Rectangle, find_borders
+from kioskd.access.liveness.borders import BORDER_COVERAGE, Rectangle, find_borders
 from kioskd.access.liveness.empty_scene import EmptyScene
 from kioskd.access.liveness.view import Head, View, head_of, view_of
 from kioskd.arrays import Image
@@ -18,7 +18,7 @@ GLANCE_EVERY_S = 0.18
 MEMORY_S = 2
 GLANCES_BACK = 3
 MIN_SUSPECT_SHARE = 0.25
-MORE_THAN_A_HEAD, MORE_THAN_A_DOOR_FRAME = 1.4, 2  # sides of a rectangle
+MORE_THAN_A_HEAD, MORE_THAN_A_DOOR = 1.25, 1.7  # sides of a rectangle
 
 
 class Glance(NamedTuple):
@@ -51,33 +51,34 @@ class Surround:
 
     def _is_suspect(self, view: View, head: Head) -> bool:
         borders, background = find_borders(view, head), Background(view, head)
-        fixtures, open_overhead = borders, False
-        if scene := self.empty.behind(view):
+        scene, fixtures, stands_clear = self.empty.behind(view), borders, False
+        if scene:
             new, showing = borders.new_since(view, scene.view), background.against(scene)
-            rectangle = new.rectangle()
-            fixtures, open_overhead = borders.without(new), showing.open_overhead
-            if showing.no_body and any(line.is_border for line in rectangle):
+            rectangle, stands_clear = new.rectangle(), showing.open_overhead
+            if showing.no_body and rectangle.sides_seen >= BORDER_COVERAGE:
                 return True
-            if _is_framed(rectangle, showing.hidden, open_overhead):
+            # A queue hides both sides too, but not the space overhead.
+            if _is_framed(rectangle, [side and not stands_clear for side in showing.hidden]):
                 return True
+            fixtures = borders.without(new)
         if self._glances:
             earlier = self._glances[-min(GLANCES_BACK, len(self._glances))].view
-            rectangle = borders.moved_since(view, earlier).rectangle()
-            sliding = background.since(earlier)
             # Only the scene can tell a shaking camera from a screen that fills the frame.
-            if sliding.all_over and (scene.camera_moved if scene else not self.empty.was_seen):
-                if rectangle.sides_seen >= MORE_THAN_A_DOOR_FRAME:
-                    return True
-            elif _is_framed(rectangle, sliding.sides, open_overhead):
+            camera_may_move = scene.camera_moved if scene else not self.empty.was_seen
+            sliding = None if stands_clear else background.sliding(earlier, camera_may_move)
+            if _is_framed(borders.moved_since(view, earlier).rectangle(), sliding):
                 return True
         # A screen on a stand keeps still, and may have been there long enough to be the scene.
         return fixtures.enclose_face()
 
 
-def _is_framed(rectangle: Rectangle, foreign: list[bool], open_overhead: bool) -> bool:
-    """One clue is not enough: a passer-by hides one side, and a door that opens has an edge."""
-    if rectangle.sides_seen >= MORE_THAN_A_HEAD:
-        return True
-    # A queue fills both sides too, but not the space overhead.
-    sides = zip((rectangle.left, rectangle.right), foreign, strict=True)
-    return not open_overhead and all(line.is_border or is_foreign for line, is_foreign in sides)
+def _is_framed(rectangle: Rectangle, foreign_sides: list[bool] | None) -> bool:
+    """One clue is not enough: a passer-by hides one side, and a door that opens has an edge.
+
+    With None, the change has a likely cause behind the visitor, or in a camera that shakes.
+    """
+    if foreign_sides is None:
+        return rectangle.sides_seen >= MORE_THAN_A_DOOR
+    sides = zip((rectangle.left, rectangle.right), foreign_sides, strict=True)
+    walled_in = all(line.is_border or is_foreign for line, is_foreign in sides)
+    return walled_in or rectangle.sides_seen >= MORE_THAN_A_HEAD
