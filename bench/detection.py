@@ -16,7 +16,6 @@ from kioskd.lab.training.photos import read_shapes
 from kioskd.tables import SHIPPED_MODELS
 
 CURVES = Path(__file__).parents[1] / "docs/recall.svg"
-LENIENCY = 6
 # The columns of each eye's centre in the authors' tables.
 LABELLED_EYES = {
     "muct/landmarks76.csv": [31, 36],
@@ -29,19 +28,19 @@ def recall():
     curves, shipped = {}, []
     for name, (from_px, _) in SETS.items():
         folder = TEST / "detection" / name
-        ours = {"kioskd": peers.kioskd(from_px, leniency=LENIENCY)}
-        ours["kioskd, `haar`"] = peers.kioskd(from_px, "haar", leniency=LENIENCY)
-        ours["kioskd, `skin`"] = peers.kioskd(from_px, "skin", leniency=LENIENCY)
+        ours = {"kioskd": peers.kioskd(from_px)}
+        ours["kioskd, `haar`"] = peers.kioskd(from_px, "haar")
+        ours["kioskd, `skin`"] = peers.kioskd(from_px, "skin")
         detectors = ours | peers.installed_peers(from_px)
         curves[name] = {label: recall_curve(folder, each) for label, each in detectors.items()}
-        alarms, found, _ = recall_curve(folder, peers.kioskd(from_px))
+        alarms, found, _ = curves[name]["kioskd"]
         shipped.append(f"{name}: {found[-1]:.1f}% with {alarms[-1]:.1f} false alarms per 100")
     rows = [
         [label, *(f"{recall_at(curves[name][label], n):.1f}" for name in SETS for n in (1, 10))]
         for label in curves["fddb"]
     ]
     print_table("Recall", ["", *(f"{name}, {n}" for name in SETS for n in (1, 10))], rows)
-    print("\nAt the shipped threshold:", "; ".join(shipped))
+    print("\nWith every detection counted:", "; ".join(shipped))
     CURVES.write_text(draw_curves(curves))
 
 

@@ -4,7 +4,6 @@ A peer gets the frame shrunk until the smallest face fills its window, which is 
 """
 
 import importlib.util
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -17,12 +16,8 @@ YUNET_FACE_PX = 20
 LBP_CASCADE = Path("/usr/share/opencv4/lbpcascades/lbpcascade_frontalface.xml")
 
 
-def kioskd(min_face_px, method="snow", skin_gate=False, leniency=0):
-    """`leniency` lowers the last threshold, to trace a curve past the shipped setting."""
-    finder = FaceFinder(method, min_face_px, skin_gate)
-    *early, last = finder.landmarks.checks
-    checks = [*early, replace(last, threshold=last.threshold - leniency)]
-    finder.landmarks = replace(finder.landmarks, checks=checks)
+def kioskd(min_face_px, method="snow"):
+    finder = FaceFinder(method, min_face_px)
     return lambda image: [(*f.box.centre, f.box.width, f.score) for f in finder.find(image)]
 
 

@@ -123,7 +123,7 @@ def _scan(
     flat, width = codes.ravel(), codes.shape[1]
     rows, columns = allowed.shape
     all_starts, all_sums = np.empty(allowed.size, np.uint32), np.empty(allowed.size, np.int32)
-    found = 0
+    found = np.int64(0)
     band_rows = BAND_WINDOWS // columns + 1
     for top in range(0, rows, band_rows):
         starts, sums = all_starts[found:], all_sums[found:]

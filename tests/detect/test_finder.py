@@ -89,5 +89,5 @@ def test_the_skin_gate_stands_aside_without_colour(tint):
 
 
 def test_recall_on_fddb(shared):
-    curve = recall_curve(shared / "data/test/detection/fddb", peers.kioskd(40, leniency=6))
+    curve = recall_curve(shared / "data/test/detection/fddb", peers.kioskd(40))
     assert recall_at(curve, 1) >= 88

@@ -37,8 +37,9 @@ def test_a_poor_photo_is_refused_with_the_reason(code):
 
 def test_a_face_turned_away_is_refused(shared):
     paths = sorted((shared / "data/train/web-faces").rglob("*.jpg"))[:150]
-    finder = FaceFinder(min_face_px=60)
-    turn = {p: abs(face.turn) for p in paths for face in finder.find(cv2.imread(str(p)))[:1]}
+    finder = FaceFinder(min_face_px=32)
+    faces = {path: face for path in paths for face in finder.find(cv2.imread(str(path)))[:1]}
+    turn = {path: abs(face.turn) for path, face in faces.items() if face.box.width > 70}
     assert refusal_of([("photo", max(turn, key=turn.get))]).code == "turned_away"
 
 

@@ -95,7 +95,8 @@ def _collage(grey: Grey, other: Grey, rng: Generator) -> Grey:
         size = np.exp(rng.uniform(1, 4.2))
         if rng.random() < 0.25:
             text = bytes(rng.integers(48, 123, 8, np.uint8)).decode()
-            cv2.putText(drawn, text, (x, y), rng.integers(8), size / 30, (shade,), 2, cv2.LINE_AA)
+            font = int(rng.integers(8))
+            cv2.putText(drawn, text, (x, y), font, size / 30, (shade,), 2, cv2.LINE_AA)
         else:
             ellipse = (x, y), (size, size * rng.uniform(0.1, 1)), rng.uniform(0, 180)
             cv2.ellipse(drawn, ellipse, (shade,), cv2.FILLED, cv2.LINE_AA)

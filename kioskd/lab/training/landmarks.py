@@ -43,10 +43,10 @@ PLANS = [
     Plan(View(32, 3, FINE_ANCHORS), 160, 10),
 ]
 STARTS_PER_FACE = 2
-UNSEEN_PICTURES = 3000
-FALSE_ALARMS_PER_PICTURE = 0.02
+UNSEEN_PICTURES = 6000
+FALSE_ALARMS_PER_PICTURE = 0.003  # These pictures have a fifth of the pixels of 640×480.
 NON_FACES_PASSING = 0.3  # Each check, in training, so that the next has plenty to learn from.
-FACES_LOST = 0.003  # By each early check, of those that the last would pass.
+FACES_LOST = 0.005  # By each early check, of those that the last would pass.
 
 
 def train_landmarks(

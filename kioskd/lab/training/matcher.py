@@ -45,7 +45,8 @@ def train_matcher(data: Path, faces: list[TrainingFace], models: Path, seed: int
         people.append(person)
         features.append([describe(each) for each in warped])
         pixels.append(warped[rng.integers(2)])
-    names, described, face_space = np.array(people), np.array(features), _face_space(pixels)
+    described: Array = np.array(features)
+    names, face_space = np.array(people), _face_space(pixels)
 
     def save(space: Eigenspace, calibration: Calibration) -> None:
         arrays = {"calibration": calibration, **space.arrays(), **face_space.arrays()}

@@ -49,8 +49,8 @@ def fit_regressor(
         back = slopes @ weights[2].T * (hidden > 0)
         gradients = inputs.T @ back, back.sum(axis=0), hidden.T @ slopes, slopes.sum(axis=0)
         rate = PEAK_RATE * min(step / 300, 1 - step / (batches * epochs))
-        for arrays in zip(weights, gradients, means, squares, strict=True):
-            _adam(*(array.reshape(-1) for array in arrays), rate)
+        for weight, gradient, mean, square in zip(weights, gradients, means, squares, strict=True):
+            _adam(weight.reshape(-1), gradient.ravel(), mean.reshape(-1), square.reshape(-1), rate)
 
     hidden_weights = weights[0].T / spread
     hidden_layer = Linear.quantised(hidden_weights * FEATURE_UNIT)

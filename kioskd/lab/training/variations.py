@@ -117,7 +117,7 @@ class Variations:
         np.copyto(canvas, cover + rng.uniform(0, 255 - cover.max()), where=mask > 0)
 
     def _cut_by_edge(self, canvas: Array) -> Array:
-        quarter_turns = self._rng.integers(4)
+        quarter_turns = int(self._rng.integers(4))
         edge = int(CANVAS_PX / 2 + FACE_PX * self._rng.uniform(0.25, 0.55))
         turned = np.rot90(canvas, quarter_turns)
         turned[edge:] = turned[edge - 1]
@@ -143,7 +143,7 @@ class Variations:
         rng = self._rng
         size = min(round(CANVAS_PX * face_px / FACE_PX), CANVAS_PX)
         blur_px = 0.35 * CANVAS_PX / size * (rng.uniform(1, 2.5) if self._chance(0.2) else 1)
-        small = cv2.resize(cv2.GaussianBlur(canvas, (0, 0), blur_px), (size, size))
+        small: Array = cv2.resize(cv2.GaussianBlur(canvas, (0, 0), blur_px), (size, size))
         if self._chance(0.15):  # Many cameras sharpen.
             small += float(rng.uniform(0.5, 2)) * (small - cv2.blur(small, (3, 3)))
         top, left = rng.integers(3 * CANVAS_PX, size=2)
@@ -151,6 +151,7 @@ class Variations:
         small += self._noise[top : top + size, left : left + size] * grain
         grey = np.clip(small, 0, 255).astype(np.uint8)
         if self._chance(0.3):
-            _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(40, 90)])
+            quality = int(rng.integers(40, 90))
+            _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, quality])
             grey = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
         return cv2.resize(grey, (CANVAS_PX, CANVAS_PX))
