@@ -5,9 +5,9 @@ import sys
 import cv2
 from threadpoolctl import threadpool_limits
 
-from bench import detection, matching, speed
+from bench import detection, matching, speed, steps
 
-PARTS = {"speed": speed, "detection": detection, "matching": matching}
+PARTS = {"speed": speed, "detection": detection, "matching": matching, "steps": steps}
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)

@@ -67,7 +67,7 @@ def pooled(first: Array, second: Array, third: Array, mixes: Array, cell: int) -
     for kind in range(kinds):
         a, b, c = mixes[kind]
         for y in range(size):
-            band, share = cell_shares(y, cell)
+            band, share = _cell_shares(y, cell)
             for x in range(size):
                 strength = max(a * first[y, x] + b * second[y, x] + c * third[y, x], np.float32(0))
                 bands[band, kind, x] += strength - share * strength
@@ -75,7 +75,7 @@ def pooled(first: Array, second: Array, third: Array, mixes: Array, cell: int) -
     columns = bands[1:-1].reshape(count * kinds, size)
     cells = np.zeros((count + 2, count * kinds), np.float32)
     for x in range(size):
-        column, share = cell_shares(x, cell)
+        column, share = _cell_shares(x, cell)
         for index in range(count * kinds):
             strength = columns[index, x]
             cells[column, index] += strength - share * strength
@@ -84,7 +84,7 @@ def pooled(first: Array, second: Array, third: Array, mixes: Array, cell: int) -
 
 
 @kernel
-def cell_shares(pixel: int, cell: int) -> tuple[np.uint64, np.float32]:
+def _cell_shares(pixel: int, cell: int) -> tuple[np.uint64, np.float32]:
     """The first of the two cells that share a pixel, and the second's share."""
     place = (pixel + 0.5) / cell + 0.5
     return np.uint64(place), np.float32(place - int(place))

@@ -4,7 +4,6 @@ import numpy as np
 
 from kioskd.arrays import Array, Grey
 from kioskd.imaging.kernel import kernel
-from kioskd.imaging.roberts import cell_shares
 
 CODE_COUNT = 512
 
@@ -39,23 +38,3 @@ def smqt_codes(grey: Grey, radius: int) -> Array:
                 | (i > mean) << 8
             )
     return codes
-
-
-@kernel
-def pattern_cells(codes: Array, bins: Array, cell: int) -> Array:
-    """How often each bin of codes occurs, as (cell column, cell row, bin), like `edge_cells`."""
-    count = len(codes) // cell
-    cells = np.zeros((count + 2, count + 2, bins.max() + 1), np.float32)
-    columns, rights = np.empty(len(codes), np.uint64), np.empty(len(codes), np.float32)
-    for x in range(len(codes)):
-        columns[x], rights[x] = cell_shares(x, cell)
-    one, whole = np.uint64(1), np.float32(1)
-    for y in range(len(codes)):
-        row, down = cell_shares(y, cell)
-        for x in range(len(codes)):
-            column, right, kind = columns[x], rights[x], bins[codes[y, x]]
-            cells[column, row, kind] += (whole - right) * (whole - down)
-            cells[column, row + one, kind] += (whole - right) * down
-            cells[column + one, row, kind] += right * (whole - down)
-            cells[column + one, row + one, kind] += right * down
-    return cells[1:-1, 1:-1]

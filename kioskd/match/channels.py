@@ -21,8 +21,13 @@ FEATURE_COUNT = (
 
 
 def describe(warped: Array) -> Array:
-    logs = cv2.log(warped + 8) * 50
+    logs = logarithm(warped)
     return np.concatenate([EDGE_WEIGHT * edges(logs), bends(logs)])
+
+
+def logarithm(warped: Array) -> Array:
+    """Light multiplies, so here it only adds. The offset keeps noise in the shadows small."""
+    return cv2.log(warped + 8) * 50
 
 
 def edges(logs: Array) -> Array:
