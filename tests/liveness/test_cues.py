@@ -77,6 +77,13 @@ def test_something_passed_over_a_photo_is_no_blink_and_no_speech(height_px, widt
     assert not watched(Signs(), look(), covered, look()).seen
 
 
+@pytest.mark.parametrize("opening_px", [4, 8])
+def test_a_print_folded_across_the_mouth_does_not_speak(opening_px):
+    rows = ROWS - opening_px * ((ROWS - 262) / 16).clip(0, 1)
+    unfolded = cv2.remap(look(), COLUMNS, rows, cv2.INTER_LINEAR)
+    assert not watched(Signs(), look(), unfolded, look()).seen
+
+
 def test_changes_of_focus_and_exposure_are_no_sign():
     frames = look(), cv2.blur(look(), (1, 7)), cv2.convertScaleAbs(look(), alpha=1.4), look() // 2
     assert not watched(Signs(), *frames).seen
@@ -126,6 +133,23 @@ def test_a_phone_whose_sides_are_under_fingers_is_held():
 def test_a_camera_that_shakes_or_was_nudged_does_not_refuse_a_visitor(known):
     surround = surround_knowing(elsewhere()) if known else Surround()
     assert not watched(surround, *(shifted(look(elsewhere()), px) for px in (3, 6, 1))).is_held
+
+
+def test_big_hair_that_sways_before_a_bare_wall_is_no_screen():
+    wall = np.full_like(lobby(), 180)
+    hair = np.hypot((COLUMNS - 320) / 140, (ROWS - 220) / 190) < 1
+    frame = look(np.where(hair[..., None], elsewhere() // 2, wall))
+    assert not watched(Surround(), *(shifted(frame, px) for px in (0, 3, 6))).is_held
+
+
+def test_a_screen_left_on_a_stand_until_it_is_the_scene_is_held():
+    def on_screen(picture):
+        frame = elsewhere()
+        frame[30:420, 110:530], frame[42:408, 122:518] = 20, picture[42:408, 122:518]
+        return frame
+
+    wall = np.full_like(lobby(), 180)
+    assert watched(surround_knowing(on_screen(wall)), on_screen(look(wall))).is_held
 
 
 def test_a_door_frame_and_a_striped_shirt_are_no_screen():

@@ -16,7 +16,7 @@ MIN_RUN = 0.8  # Hair and foliage have edges everywhere, but none stays straight
 MIN_LENGTH = 2.5
 SIDE, TOP, BOTTOM = 1.3, -1.0, 1.9  # the nearest that a border can be, from between the eyes
 OVER_FACE, PAST_HEAD = 1.6, 3
-CHANCE_COVERAGE, BORDER_COVERAGE = 0.25, 0.6
+CHANCE_COVERAGE, BORDER_COVERAGE, FLAT = 0.25, 0.6, 0.9
 
 
 class Line(NamedTuple):
@@ -58,9 +58,12 @@ class Borders(NamedTuple):
     def rectangle(self) -> Rectangle:
         """Each line is judged from corner to corner, because a head has no corners."""
         x, y, unit = self.head
-        down = _span(*self._ends((-OVER_FACE, OVER_FACE)))
+        over_face = self._ends((-OVER_FACE, OVER_FACE))
+        down = _span(*over_face)
         left, right = (_best_line(self.upright, Head(y, x, unit), at, down) for at in (-SIDE, SIDE))
-        return Rectangle(left, right, *self._ends(_span(left, right)))
+        # Fingers may hide the sides of a narrow phone, but no hair is as flat as its top.
+        ends = over_face if over_face[0].coverage > FLAT else self._ends(_span(left, right))
+        return Rectangle(left, right, *ends)
 
     def enclose_face(self) -> bool:
         """A door frame has sides and a top too, but its sill cannot cross the visitor's body."""

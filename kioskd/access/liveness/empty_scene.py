@@ -66,7 +66,7 @@ class EmptyScene:
 
 def _lights_came_on(before: View, after: View) -> bool:
     """A screen in the dark lights only its own part of the frame."""
-    return before.grey.mean() < DARK_LEVEL and all(
+    return bool(before.grey.mean() < DARK_LEVEL) and all(
         after.grey[margin].mean() > LIGHTS_ON_RATIO * before.grey[margin].mean()
         for margin in MARGINS
     )

@@ -13,15 +13,17 @@ from kioskd.access.liveness.patch import COLUMNS, ROWS, Patch, X, Y, blurred
 from kioskd.access.liveness.registration import ON_FACE
 from kioskd.arrays import Array
 
-MAX_CHANGE_ELSEWHERE = 0.08
-MIN_TIMES_RING = 3
+MAX_CHANGE_ELSEWHERE = 0.11
+MIN_TIMES_RING = 2.2
 SMOOTHEST_SKIN = 0.3  # of the face's mean texture, so that noise on a bare cheek is nothing new
 
 UPPER_LIP, LOWER_LIP = np.s_[42:54, 25:47], np.s_[58:69, 25:47]
 LIP_SEARCH_PX = 6
 MIN_LIP_LIKENESS = 0.7
 MIN_PARTING_PX = 0.55
-MIN_SYMMETRY = 0.4  # a correlation
+MIN_SYMMETRY = 0.35  # a correlation
+LIP_ROWS, ROWS_IN_REACH = np.s_[48:64, 16:56], np.s_[42:70, 16:56]
+MIN_RESHAPED = 0.045  # of the lips' texture
 
 
 class Feature(NamedTuple):
@@ -41,11 +43,11 @@ def _ellipse(
 
 
 EYES = [
-    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), 0.15, 0.6)
+    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), 0.12, 0.6)
     for x in (-0.5, 0.5)
 ]
 # The chin moves too, so this ring is allowed more.
-MOUTH = Feature(_ellipse(0, 1.15, 0.42, 0.24), _ellipse(0, 1.15, 0.66, 0.53, ring=True), 0.08, 0.8)
+MOUTH = Feature(_ellipse(0, 1.15, 0.42, 0.24), _ellipse(0, 1.15, 0.66, 0.53, ring=True), 0.06, 0.8)
 FACE = np.flatnonzero(ON_FACE)
 BROWS_AND_NOSE = np.flatnonzero(ON_FACE & (abs(Y) > 0.25) & (Y < 0.75) & (abs(X) < 0.75))
 
@@ -67,10 +69,12 @@ class Difference:
 
     def shows_speech(self) -> bool:
         """A finger changes one side more than the other, and a spot of light parts no lips."""
+        both_ways = (self._before, self._after), (self._after, self._before)
         return (
             self._changed_alone(MOUTH)
             and self._symmetry(MOUTH.inside) > MIN_SYMMETRY
-            and (_lips_moved(self._before, self._after) or _lips_moved(self._after, self._before))
+            and any(_lips_moved(*pair) for pair in both_ways)
+            and any(_lips_reshaped(*pair) for pair in both_ways)
         )
 
     def _symmetry(self, place: Array) -> float:
@@ -107,6 +111,15 @@ def _local_energy(picture: Array, sigma_px: float) -> Array:
 def _lips_moved(one: Array, other: Array) -> bool:
     upper, lower = (_find_lip(one, other, *lip) for lip in (UPPER_LIP, LOWER_LIP))
     return upper is not None and lower is not None and abs(lower - upper) > MIN_PARTING_PX
+
+
+def _lips_reshaped(one: Array, other: Array) -> bool:
+    """A print folded across the mouth parts its lips too, but only by moving whole rows."""
+    thirds = cv2.resize(other[ROWS_IN_REACH], None, fx=1, fy=3, interpolation=cv2.INTER_CUBIC)
+    rows, matches = (each - each.mean(axis=1, keepdims=True) for each in (one[LIP_ROWS], thirds))
+    matches /= np.linalg.norm(matches, axis=1, keepdims=True) + 1e-6
+    explained = (rows @ matches.T).max(axis=1) ** 2
+    return bool(explained.sum() < (1 - MIN_RESHAPED) * (rows**2).sum())
 
 
 def _find_lip(one: Array, other: Array, rows: slice, columns: slice) -> float | None:
