@@ -14,14 +14,15 @@ DOUBT_TAILS = 3  # Between surely the same face and surely another, in Calibrati
 class Look(NamedTuple):
     vector: Vector
     facing: bool
-    same_from: float  # Cosines with this look.
+    signed: Vector  # Its product with another vector is their likeness.
+    same_from: float
     other_below: float
 
     def is_surely(self, faces: Array) -> Array:
-        return faces @ self.vector >= self.same_from
+        return faces @ self.signed >= self.same_from
 
     def may_be(self, face: Vector) -> bool:
-        return bool(face @ self.vector >= self.other_below)
+        return bool(face @ self.signed >= self.other_below)
 
 
 def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
@@ -31,7 +32,7 @@ def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
         return None
     same_from = matcher.calibration.floor + float(matcher.crowding(vector[None])[0])
     other_below = same_from - DOUBT_TAILS * matcher.calibration.tail
-    return Look(vector, abs(face.turn) <= MAX_TURN, same_from, other_below)
+    return Look(vector, abs(face.turn) <= MAX_TURN, vector * matcher.signs, same_from, other_below)
 
 
 class Likeness:
