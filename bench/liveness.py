@@ -1,14 +1,14 @@
 """Liveness against its targets: `python -m bench.liveness SHARED [PART...]`.
 
 Every recording is written to disk and goes through `kioskd replay`'s own function, at default
-settings, with the very picture shown enrolled. docs/liveness.md describes each part.
+settings, with the very picture shown enrolled. docs/figures.md describes each part.
 """
 
 import json
 import sys
 import time
 from collections import Counter
-from itertools import chain, islice, repeat
+from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -27,7 +27,7 @@ from tests.support.replays import replay_enrolled, replay_frames
 
 SIMULATED_PRINTS = 500
 SCREENS_A_CLIP = 10
-SPOOF_S = 3
+SPOOF_S, EVERY_TRY_S = 3, 15
 
 
 def real_prints(test, every=1):
@@ -35,7 +35,7 @@ def real_prints(test, every=1):
         yield replay_enrolled(run, map(read_photo, photos_in(run)))
 
 
-def simulated_prints(test, count=SIMULATED_PRINTS):
+def simulated_prints(test, count=SIMULATED_PRINTS, seconds=SPOOF_S):
     """A third are so near that they fill the frame, and show no border."""
     sets = [test / "people" / name for name in ("georgia-tech", "london", "muct", "nuaa", "lfw")]
     photos = [sorted(folder.rglob("*.jpg")) for folder in sets]
@@ -60,8 +60,12 @@ def simulated_prints(test, count=SIMULATED_PRINTS):
             seed=seed,
         )
         sheet = cv2.getRectSubPix(photo, tuple(map(int, sheet_px)), faces[0].box.centre)
-        frames = held_print(sheet, SPOOF_S, handling, _scene(test, rng))
+        frames = held_print(sheet, seconds, handling, _scene(test, rng))
         yield replay_frames(frames, handling.fps, [photo])
+
+
+def lingering_prints(test):
+    return simulated_prints(test, 45, EVERY_TRY_S)
 
 
 def simulated_screens(test, each=SCREENS_A_CLIP, every=1, scene_s=1):
@@ -100,13 +104,18 @@ def live_clips(test, every=1):
 
 def muct_views(test, every=1):
     """Each person's five simultaneous views under their first light, as five frames."""
-    for person in sorted(path for path in (test / "people/muct").iterdir() if path.is_dir())[
-        ::every
-    ]:
+    for person in sorted(filter(Path.is_dir, (test / "people/muct").iterdir()))[::every]:
         yield [read_photo(path) for path in photos_in(person)[:5]]
 
 
+def swaps(test):
+    """An enrolled person's photo, then the next person's head from five angles, then the photo."""
+    for (photo, *_), head in pairwise(muct_views(test)):
+        yield replay_frames([photo] * 5 + head + [photo] * 5, FOLDER_FPS, [photo])
+
+
 def muct_replayed(test):
+    """The camera seems to jump from place to place, which no door's does."""
     return (replay_frames(views, FOLDER_FPS, views) for views in muct_views(test))
 
 
@@ -155,8 +164,9 @@ def _summary(outcomes):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    replays = [real_prints, simulated_prints, simulated_screens, screens_with_scene_unknown]
-    for part in [*replays, live_clips, muct_replayed, muct_depth, cost]:
+    prints = [real_prints, simulated_prints, lingering_prints, swaps]
+    screens = [simulated_screens, screens_with_scene_unknown]
+    for part in [live_clips, muct_depth, muct_replayed, *screens, *prints, cost]:
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             result = part(Path(sys.argv[1]) / "data/test")
             figures = result if isinstance(result, dict) else _summary(result)
