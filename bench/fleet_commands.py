@@ -12,13 +12,23 @@ from kioskd.access.people import faces_digest
 from kioskd.daemon.settings import RecognitionSettings
 from kioskd.errors import KioskdError
 from kioskd.fleet.desk import Desk
+from kioskd.fleet.log import Position
 from kioskd.fleet.roster import Roster
 from kioskd.hardware.pins import PinSettings
 from kioskd.lab.broker import HOST
 from kioskd.mqtt import commands as mqtt
-from kioskd.store import audit
 from kioskd.store.state import Store
 from tests.support import door as one
+
+# Copies of the first event, a minute apart, for a thousand people in turn.
+LATER_EVENTS = """
+WITH RECURSIVE numbers(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?),
+later AS (
+    SELECT n, 'person ' || (n % 1000) AS who,
+        strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now', n || ' minutes') AS at FROM numbers
+), first AS MATERIALIZED (SELECT event FROM events)
+INSERT INTO events SELECT {columns}, json_set(event, '$.seq', n, '$.person', who, '$.time', at)
+FROM later, first"""
 
 
 def commands(site, people):
@@ -110,14 +120,13 @@ def mqtt_commands(desk):
 
 def events(site, count=1_000_000):
     """A door keeps fewer than this; the bound is lifted here."""
-    audit.KEPT_EVENTS, settings = count, site.install("lobby")
+    settings = site.install("lobby")
     with Store(settings.state_dir, create=True) as store, Roster(site.fleet) as roster:
-        with store.db.transaction():
-            for number in range(count):
-                store.audit.record(Decision("match", f"person {number % 1000}"))
+        first = store.audit.record(Decision("match", "person 1"))
+        roster.log.add("lobby", Position(), [first])
+        store.db.run(LATER_EVENTS.format(columns="n, who"), count)
+        roster.db.run(LATER_EVENTS.format(columns="n, 'lobby', n, at, who"), count)
         store.db.set_note("sent_seq", count)
-        while page := store.audit.after((position := roster.log.position("lobby")).seq, 50_000):
-            roster.log.add("lobby", position, page)
         figures = {"door_mb": store.db.path.stat().st_size // 10**6}
     with rig.doors_without_cameras([settings]), Desk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 60)

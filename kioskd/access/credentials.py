@@ -14,6 +14,7 @@ from kioskd.errors import KioskdError
 
 CardDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 PinDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}:[0-9a-f]{32}$")]  # salt:hash
+Digests = dict[str, str | None]  # By a person's field
 
 PIN_DIGITS = range(4, 13)
 PIN_MEMORY_KIB, PIN_PASSES = 19 * 1024, 2  # OWASP's minimum for Argon2id.
@@ -40,9 +41,9 @@ def is_among(digest: str | None, typed: list[str]) -> bool:
     return digest is not None and any(hmac.compare_digest(digest, other) for other in typed)
 
 
-def digest_secrets(plain: dict[str, str | None], salt: str) -> dict[str, str | None]:
+def digest_secrets(plain: dict[str, str | None], salt: str) -> Digests:
     """Turn any of `card`, `pin` and `duress_pin` into a person's fields. Empty clears a field."""
-    digests: dict[str, str | None] = dict.fromkeys(plain)
+    digests: Digests = dict.fromkeys(plain)
     for field, secret in plain.items():
         if secret:
             digests[field] = card_digest(secret) if field == "card" else pin_digest(secret, salt)

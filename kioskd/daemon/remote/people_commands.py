@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from kioskd.access.credentials import digest_secrets
+from kioskd.access.credentials import Digests, digest_secrets
 from kioskd.access.enrolment import Sample, sample_photos
 from kioskd.access.people import new_person
 from kioskd.daemon.remote.outcomes import AtTheDoor, Done, Outcome, Slow
@@ -14,8 +14,6 @@ from kioskd.store.enrolling import join_samples
 from kioskd.store.people import Faces
 from kioskd.store.state import Store
 from kioskd.store.templates import Templates
-
-Digests = dict[str, str | None]
 
 
 class PeopleCommands:

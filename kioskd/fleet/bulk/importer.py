@@ -1,12 +1,14 @@
 """Brings each row into the roster, on its own: a refused row changes nothing and stops nothing."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from kioskd.access.credentials import digest_secrets
+from kioskd.access.credentials import Digests, digest_secrets
 from kioskd.errors import KioskdError
 from kioskd.fleet.bulk.album import Album
 from kioskd.fleet.bulk.cells import DateOrder, bad_row, details_in, secrets_in
@@ -33,9 +35,18 @@ class Importer:
     consent: str | None  # for new people, where the sheet is silent
 
     def run(self, rows: Sequence[Row]) -> Iterator[Outcome]:
+        """Cards and PINs are slow to hash on purpose, so every core works ahead on them."""
+        hashers, salt = ThreadPoolExecutor(os.cpu_count()), self.roster.holders.salt
+        try:
+            digests = [hashers.submit(digest_secrets, secrets_in(row.cells), salt) for row in rows]
+            yield from self._outcomes(rows, digests)
+        finally:
+            hashers.shutdown(cancel_futures=True)
+
+    def _outcomes(self, rows: Sequence[Row], digests: list[Future[Digests]]) -> Iterator[Outcome]:
         spellings = Spellings(self.roster.people)
         mentions = Counter(loosely(row.cells["id"]) for row in rows)
-        for row in rows:
+        for row, hashing in zip(rows, digests, strict=True):
             try:
                 if row.misaligned:
                     raise bad_row("It has more cells than there are headings. Check its commas.")
@@ -44,7 +55,7 @@ class Importer:
                 if mentions[loosely(row.cells["id"])] > 1:
                     raise bad_row("This id is on more than one line.")
                 spellings.refuse_respelt(row.cells["id"])
-                yield self._bring_in(row)
+                yield self._bring_in(row, hashing)
             except KioskdError as error:
                 if error.code in STORAGE_CODES:
                     raise
@@ -54,10 +65,9 @@ class Importer:
     def _templates(self) -> Templates:
         return Templates(self.roster.people)
 
-    def _bring_in(self, row: Row) -> Outcome:
+    def _bring_in(self, row: Row, hashing: Future[Digests]) -> Outcome:
         blank = new_member(row.cells["id"])
-        changes = details_in(row.cells, self.date_order)
-        changes |= digest_secrets(secrets_in(row.cells), self.roster.holders.salt)
+        changes = details_in(row.cells, self.date_order) | hashing.result()
         enrolment = self._faces_for(blank.id, row)
 
         # Read only now, so that a revocation made during the slow work above is not undone.
