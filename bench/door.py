@@ -15,7 +15,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from multiprocessing import get_context
 from pathlib import Path
@@ -109,6 +109,7 @@ def _run_once(config, desk, version):
             try:
                 wait_until(lambda: systemd.recv(4096) == b"READY=1", 120)
                 figures = {"ready_s": round(time.monotonic() - began_s, 2)}
+                threading.Thread(target=_drain, args=[systemd], daemon=True).start()
                 wait_until(lambda: len(desk.on("access")) == version)
                 figures["after_a_visit_mb"] = memory_mb(daemon.pid, "VmRSS")
                 new = {"person": "new", "version": version, "pin": "2468", "replace": True}
@@ -117,6 +118,13 @@ def _run_once(config, desk, version):
                 return figures | {"peak_mb": memory_mb(daemon.pid, "VmHWM")}
             finally:
                 daemon.terminate()
+
+
+def _drain(systemd):
+    """The daemon would block on a full socket."""
+    with suppress(OSError):
+        while systemd.recv(4096):
+            pass
 
 
 def idle(folder, threads=1, seconds=15):

@@ -13,6 +13,7 @@ from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
+from kioskd.daemon.memory import return_free_pages
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
@@ -108,6 +109,7 @@ class Daemon:
             self.health.report({"clock": self.store.clock.now().doubt}, now_s)
             if now_s - self._housekept_s >= HOUSEKEEP_EVERY_S:
                 self._housekept_s = now_s
+                return_free_pages()
                 self.policy.housekeep()
         self.door.note(*self.health.news(now_s))
         self.reporter.report(camera_ok=not faults["camera"])

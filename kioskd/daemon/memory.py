@@ -21,12 +21,17 @@ def return_large_blocks() -> None:
     LIBC.mallopt(M_ARENA_MAX, 1)
 
 
+def return_free_pages() -> None:
+    """An enrolment leaves 10 MB of them in the middle of the heap."""
+    LIBC.malloc_trim(0)
+
+
 def release_compiler() -> None:
     """Unmap numba's compiler, which would be a quarter of the daemon.
 
     Only pages that are unaltered copies of its file go, so Linux maps them again if need be.
     """
-    LIBC.malloc_trim(0)
+    return_free_pages()
     LIBC.madvise.argtypes = ctypes.c_size_t, ctypes.c_size_t, ctypes.c_int
     for start, end, *altered_kb in COMPILER_SEGMENT.findall(Path("/proc/self/smaps").read_text()):
         if altered_kb == ["0", "0"]:
