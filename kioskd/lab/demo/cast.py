@@ -5,6 +5,7 @@ import cv2
 from kioskd.lab.simulation.visits import photos
 
 ADA, BEN, STRANGER = 7, 0, 5
+PASSERS_BY = [ADA, 1, 2, 3, 4, 6, 8, 9, 10, 11]
 ENROLLED = {"ada": ADA, "ben": BEN}
 
 

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import count
+from itertools import cycle
 
 from kioskd.arrays import Image
 from kioskd.daemon.settings import CameraSettings
 from kioskd.errors import KioskdError
 from kioskd.hardware.cameras.choose import choose_source
 from kioskd.hardware.cameras.source import Source
-from kioskd.lab.demo.cast import ADA, BEN, ENROLLED, STRANGER, photo_files
+from kioskd.lab.demo.cast import ADA, BEN, ENROLLED, PASSERS_BY, STRANGER, photo_files
 from kioskd.lab.demo.door import DemoDoor, demo_door
 from kioskd.lab.demo.stage import Stage
 from kioskd.lab.simulation.spoofs import held_print, held_screen
@@ -47,9 +47,9 @@ def show_generated_visitors(screen: bool) -> None:
         print("The door did all that it should.")
         if screen:
             print(f"Visitors keep coming to {door.screen_url} until you press Ctrl-C.")
-            for seed in count(1):
+            for seed, stranger in enumerate(cycle(PASSERS_BY), 1):
                 show("Ben:", visit(BEN, PATIENCE_S, seed=seed))
-                show("A stranger:", visit(ADA + seed, PATIENCE_S))
+                show("A stranger:", visit(stranger, PATIENCE_S))
                 show("A print of Ben:", _print_of(BEN))
                 show("A video of Ben, on a tablet:", held_screen(visit(BEN, PATIENCE_S, seed=seed)))
 
