@@ -10,6 +10,7 @@ import jwt
 import pytest
 
 from kioskd.access.people import new_person
+from kioskd.daemon import loop
 from kioskd.mqtt.commands import (
     Enroll,
     Export,
@@ -21,6 +22,7 @@ from kioskd.mqtt.commands import (
     TrustClock,
     Unlock,
     Update,
+    Verify,
 )
 from kioskd.mqtt.schema import json_schema
 from kioskd.mqtt.signing import sign
@@ -96,6 +98,14 @@ def test_a_duplicate_is_flagged_and_another_face_cannot_join_a_person(desk, door
     assert enroll(desk, "ada", unlike, version=2)["code"] == "different_people"
     door.camera.show(frames_of(unlike, seconds=3))
     assert desk.ask(Enroll(person="ada", version=2, camera=True))["code"] == "different_people"
+
+
+def test_someone_enrolled_a_moment_ago_is_verified_by_their_face(desk, door, monkeypatch):
+    monkeypatch.setattr(loop, "CHECK_EVERY_S", 5)
+    monkeypatch.setattr(door.daemon.camera, "take", lambda: None)  # No frame comes between.
+    enroll(desk)
+    desk.send(Verify(person="ada"))
+    assert wait_until(lambda: door.daemon.pipeline.gatekeeper.claim).proof == "face"
 
 
 def test_enrolment_at_the_doors_camera(desk, door):

@@ -13,11 +13,15 @@ from kioskd.mqtt.commands import Lockdown, SetKeys, TrustClock, Unlock, Verify
 from kioskd.store.audit import Change
 from kioskd.store.clock import TOLERANCE_S, iso_time
 from kioskd.store.state import Store
+from kioskd.store.templates import Templates
 
 
 class DoorCommands:
-    def __init__(self, store: Store, controls: Controls, authority: Authority) -> None:
-        self._store, self._controls, self._authority = store, controls, authority
+    def __init__(
+        self, store: Store, templates: Templates, controls: Controls, authority: Authority
+    ) -> None:
+        self._store, self._templates = store, templates
+        self._controls, self._authority = controls, authority
 
     def unlock(self, _command: Unlock, by: str) -> Done:
         self._controls.check_unlock()
@@ -37,6 +41,7 @@ class DoorCommands:
         )
         if not person:
             raise KioskdError("unknown_card", "Nobody holds that card.")
+        self._templates.refresh()  # Or someone enrolled since the last frame would need a PIN.
         return AtTheDoor(partial(self._controls.verify, person.id), _verdict)
 
     def set_keys(self, command: SetKeys, by: str) -> Done:

@@ -51,7 +51,7 @@ class Remote:
         self._outbox = Outbox(door, store, self._connection)
         self._sync = SyncCommands(door, store, templates, self._contact)
         people = PeopleCommands(store, templates, controls.enrol_from_camera)
-        own = DoorCommands(store, controls, self._authority)
+        own = DoorCommands(store, templates, controls, self._authority)
         handlers: dict[type[commands.Command], Handler] = {
             commands.Enroll: people.enroll,
             commands.Update: people.update,
