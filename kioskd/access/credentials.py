@@ -17,7 +17,7 @@ PinDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}:[0-9a-f]{32}$")]  # sal
 Digests = dict[str, str | None]  # By a person's field
 
 PIN_DIGITS = range(4, 13)
-PIN_MEMORY_KIB, PIN_PASSES = 19 * 1024, 2  # OWASP's minimum for Argon2id.
+PIN_MEMORY_KIB, PIN_PASSES = 12 * 1024, 3  # One of OWASP's settings for Argon2id.
 CARD_MEMORY_KIB, CARD_PASSES = 2 * 1024, 1  # Quick enough for the main loop.
 
 

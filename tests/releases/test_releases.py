@@ -49,6 +49,8 @@ def test_its_roster_agrees_with_its_door_and_fills_a_blank_one(release, site):
     old, blank = site.install("lobby"), site.install("lobby", board="spare")
     shutil.copy(release / ROSTER_NAME, site.fleet)
     shutil.copytree(release / "state", old.state_dir)
+    with Store(old.state_dir) as store:
+        store.clock.trust()  # This machine's may be behind the one that made the release.
     with Desk(site.fleet) as desk:
         assert len(list(desk.roster.log.newest(None, "gone"))) == 2
         for settings, differences in ((old, 0), (blank, 2)):
