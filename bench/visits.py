@@ -23,7 +23,7 @@ from kioskd.access.visit import Stages
 from kioskd.choices import DEFAULT_MATCHER, DEFAULT_RISK
 from kioskd.detect.face import Box, Face
 from kioskd.detect.finder import FaceFinder
-from kioskd.imaging.photos import photos_in, read_photo
+from kioskd.imaging.photos import albums_in, photos_in, read_photo
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import load_matcher
 
@@ -38,6 +38,7 @@ class Recall:
 
     def __init__(self, matcher, gallery):
         self.calibration = matcher.calibration
+        self.signs = matcher.signs
         self._crowding = matcher.crowding
         self._gallery = gallery
         self._answers = cache(self._answer)
@@ -56,9 +57,9 @@ class Recall:
         return self._crowding(vector[None]), self._gallery.identify(vector)
 
 
-def read_albums(folder, matcher):
+def read_albums(people, matcher):
     finder, albums = FaceFinder(min_face_px=60), {}
-    for person in sorted(path for path in folder.iterdir() if path.is_dir()):
+    for person in people:
         albums[person.name] = [
             (look, Face(AT_THE_DOOR, face.score, face.points))
             for image in map(read_photo, photos_in(person))
@@ -78,7 +79,7 @@ def same_face(albums):
             alike = look.is_surely(vectors)
             own += list(alike[(people == person) & (np.arange(len(looks)) != index)])
             others += list(alike[people != person])
-    return {"own pairs alike": share(own), "others' pairs alike": share(others)}
+    return {"own pairs alike": own, "others' pairs alike": others}
 
 
 def decisions_on(album, recall, rng, stays_s):
@@ -120,8 +121,7 @@ def visit_everyone(albums, matcher, risk):
                 for _ in range(VISITS_EACH)
             )
         gallery.update({person: samples[person]})
-    shares = {name: share(outcomes) for name, outcomes in granted.items()}
-    return shares | {"own visits' decisions": dict(reported.most_common())}
+    return granted, reported
 
 
 def share(outcomes):
@@ -130,8 +130,10 @@ def share(outcomes):
 
 def main(folder, matcher_name=DEFAULT_MATCHER, risk=DEFAULT_RISK):
     matcher = load_matcher(matcher_name)
-    albums = read_albums(Path(folder), matcher)
-    print(json.dumps(same_face(albums) | visit_everyone(albums, matcher, float(risk)), indent=1))
+    albums = read_albums(albums_in(Path(folder)), matcher)
+    granted, reported = visit_everyone(albums, matcher, float(risk))
+    figures = {name: share(outcomes) for name, outcomes in (same_face(albums) | granted).items()}
+    print(json.dumps(figures | {"own visits' decisions": reported}, indent=1))
 
 
 if __name__ == "__main__":
