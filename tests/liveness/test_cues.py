@@ -95,6 +95,17 @@ def test_rolled_paper_outweighs_a_wrinkle_that_looks_like_a_nose():
     assert depth_evidence(register(before, after)) < 0
 
 
+def test_a_print_on_rippling_cloth_is_not_a_head():
+    def rippled(rng):
+        swell = cv2.resize(rng.normal(0, 3, (6, 8, 2)), (640, 480), interpolation=cv2.INTER_CUBIC)
+        pixels = (np.dstack([COLUMNS, ROWS]) + swell).astype(np.float32)
+        return cv2.remap(still, pixels, None, cv2.INTER_LINEAR)
+
+    still = look()
+    for rng in map(np.random.default_rng, range(20)):
+        assert not watched(Signs(), *(rippled(rng) for _ in range(8))).suffice
+
+
 def test_a_proof_of_life_expires():
     signs = watched(Signs(), look(), look(eyes_shut=1), look())
     assert signs.suffice

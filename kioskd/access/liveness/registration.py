@@ -27,7 +27,7 @@ MAX_STEPS = 5
 SETTLED_PX = 0.04
 DOUBTFUL_JUMP = 0.1  # eye distances
 MAX_SLIP = 0.17  # eye distances
-MAX_MISFIT = 0.25
+MAX_MISFIT = 0.33
 
 
 def _bell(offset: Array, width: float) -> Array:
