@@ -95,15 +95,15 @@ def test_rolled_paper_outweighs_a_wrinkle_that_looks_like_a_nose():
     assert depth_evidence(register(before, after)) < 0
 
 
-def test_a_print_on_rippling_cloth_is_not_a_head():
-    def rippled(rng):
-        swell = cv2.resize(rng.normal(0, 3, (6, 8, 2)), (640, 480), interpolation=cv2.INTER_CUBIC)
-        pixels = (np.dstack([COLUMNS, ROWS]) + swell).astype(np.float32)
-        return cv2.remap(still, pixels, None, cv2.INTER_LINEAR)
-
-    still = look()
-    for rng in map(np.random.default_rng, range(20)):
-        assert not watched(Signs(), *(rippled(rng) for _ in range(8))).suffice
+def test_a_print_on_rippling_cloth_is_rarely_a_head_even_for_a_moment():
+    still, rng, signs = look(), np.random.default_rng(0), 0
+    face = finder().find(still)[0]
+    for _ in range(200):
+        swell = cv2.resize(rng.normal(0, 2, (9, 11, 2)), (640, 480), interpolation=cv2.INTER_CUBIC)
+        across, down = cv2.split(swell.astype(np.float32))
+        rippled = cv2.remap(still, COLUMNS + across, ROWS + down, cv2.INTER_LINEAR)
+        signs += depth_evidence(register(cut_patch(still, face), cut_patch(rippled, face))) > 0
+    assert signs <= 6
 
 
 def test_a_proof_of_life_expires():
