@@ -24,7 +24,8 @@ class Signs:
     def __init__(self) -> None:
         self._looks: deque[tuple[float, Patch]] = deque()
         self._signs: deque[tuple[float, Sign, float]] = deque()
-        self._choosers = cycle([self._most_turned, self._a_moment_ago, self._midway])
+        # Unbound, or the cycle of references would keep a visitor's face after they have left.
+        self._choosers = cycle([Signs._most_turned, Signs._a_moment_ago, Signs._midway])
 
     @property
     def seen(self) -> set[Sign]:
@@ -46,7 +47,7 @@ class Signs:
             return
         patch = cut_patch(image, face)
         count = min(due, MAX_COMPARISONS_A_LOOK)
-        for index in {next(self._choosers)(patch, now_s) for _ in range(count)}:
+        for index in {next(self._choosers)(self, patch, now_s) for _ in range(count)}:
             self._signs.append((now_s, *_compare(self._looks[index][1], patch)))
         self._looks.append((now_s, patch))
 
