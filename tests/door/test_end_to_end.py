@@ -43,7 +43,7 @@ def running(site, desk, recording):
     desk.status(lambda status: not status["online"])
 
 
-def test_georgia_tech_people_enrolled_over_mqtt_are_granted_and_strangers_denied(site, desk, shared, tmp_path):
+def test_people_enrolled_over_mqtt_are_granted_and_strangers_denied(site, desk, shared, tmp_path):
     def photos(person):
         return sorted((shared / "data/test/people/georgia-tech" / person).iterdir())
 

@@ -1,4 +1,4 @@
-"""A short version of bench/visits.py, at a risk so high that single photos of strangers do pass."""
+"""A short version of bench/visits.py, at a risk so high that strangers' single photos pass."""
 
 import numpy as np
 

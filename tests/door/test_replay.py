@@ -21,7 +21,8 @@ def hurried():
 def replay(state, tmp_path):
     def replay(frames, *options):
         visits.save_frames(frames, tmp_path / "frames")
-        arguments = ["replay", tmp_path / "frames", "--state", state, "--fps=15", "--json", *options]
+        options = "--state", state, "--fps", 15, "--json", *options
+        arguments = ["replay", tmp_path / "frames", *options]
         printed = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
         return [
             (e["decision"], e["reason"], e["person"]) for e in map(json.loads, printed.splitlines())
