@@ -14,12 +14,13 @@ from kioskd.lab.training.eigenspace import fit_eigenspace
 from kioskd.lab.training.matcher import varied_looks
 from kioskd.lab.training.photos import load_faces
 from kioskd.match import channels
-from kioskd.match.eigenspace import CONDITIONS, signs_of, vectors_of
-from kioskd.match.face_space import standardised
+from kioskd.match.eigenspace import CONDITIONS
+from kioskd.match.face_space import SIDE_PX, standardised
 from kioskd.match.gallery import template_of
-from kioskd.match.warp import WARPED_PX, ShapeWarp
+from kioskd.match.warp import WARPED_FACES, WARPED_PX, ShapeWarp
 
 CELLS = 12
+SHIPPED = "+ Roberts bends"
 
 
 def smqt_channel(warped):
@@ -41,24 +42,30 @@ def describers(mean):
 
     def upright(grey, shape):
         scale, centre = fit_similarity(mean, shape)
-        return Pyramid(grey).patch(centre, scale / WARPED_PX, WARPED_PX)
+        return Pyramid(grey).patch(centre, scale * WARPED_FACES / WARPED_PX, WARPED_PX)
 
+    def pixels(*look):
+        return standardised(upright(*look)).ravel()
+
+    def with_smqt(*look):
+        return np.append(channels.describe(warp(*look)), smqt_channel(warp(*look)))
+
+    edge_places = channels.PLACES[: len(edges(np.ones((WARPED_PX, WARPED_PX), np.float32)))]
+    pixel_places = (np.arange(SIDE_PX) + 1j * np.arange(SIDE_PX)[:, None]).ravel() / SIDE_PX
+    half = (np.arange(CELLS // 2) + 1j * np.arange(CELLS)[:, None]) / CELLS
+    smqt_places = np.append(channels.PLACES, np.tile(half.repeat(9), 2))
     return {
-        "Pixels, whitened by how a person varies": lambda *look: standardised(
-            upright(*look)
-        ).ravel(),
-        "Roberts edges in place of pixels": lambda *look: edges(upright(*look)),
-        "+ warped to the mean shape": lambda *look: edges(warp(*look)),
-        "(+ SMQT patterns: left out)": lambda *look: np.append(
-            edges(w := warp(*look)), smqt_channel(w)
-        ),
-        "+ Roberts bends": lambda *look: channels.describe(warp(*look)),
+        "Pixels, whitened by how a person varies": (pixels, pixel_places),
+        "Roberts edges in place of pixels": (lambda *look: edges(upright(*look)), edge_places),
+        "+ warped to the mean shape": (lambda *look: edges(warp(*look)), edge_places),
+        SHIPPED: (lambda *look: channels.describe(warp(*look)), channels.PLACES),
+        "All that, + SMQT patterns (left out)": (with_smqt, smqt_places),
     }
 
 
 def accepted(space, albums, enrol, cohort, conditions):
     def vector(features):
-        whole = vectors_of(space.projection, features[None])[0]
+        whole = space.vectors(features[None])[0]
         whole[:CONDITIONS] *= conditions
         return whole
 
@@ -67,7 +74,7 @@ def accepted(space, albums, enrol, cohort, conditions):
     templates = np.array([template_of(samples) for samples in split.enrolled.values()])
     probes = np.array([attempt.vector for attempt in split.seen])
     crowding = space.crowding(probes)[:, None] + space.crowding(templates)
-    scores = probes * signs_of(space.projection) @ templates.T - cohort * crowding / 2
+    scores = probes * space.signs @ templates.T - cohort * crowding / 2
     return f"{split.comparisons(list(split.enrolled), scores).accepted_at().rate:.1%}"
 
 
@@ -79,21 +86,23 @@ def main():
     for site, by_step in sites.items():
         for path in sorted(TEST.glob(f"people/{site}/*/*.jpg")):
             faces = finder.find(image := cv2.imread(str(path)))
-            for name, describe in steps.items():
+            for name, (describe, _) in steps.items():
                 features = describe(image, as_shape(faces[0].points)) if faces else None
                 by_step[name].setdefault(path.parent.name, []).append(features)
 
-    def row(head, name, cohort=False, conditions=False):
+    def row(head, name, cohort, conditions):
         return [
             head,
             *(accepted(space, sites[s][name], n, cohort, conditions) for s, n in SITES.items()),
         ]
 
-    rows = []
-    for name, describe in steps.items():
+    rows, normalised = [], False
+    for name, (describe, places) in steps.items():
         features = np.array([[describe(*look) for look in each] for each in looks])
-        space = fit_eigenspace(features, np.array(people), rng)
-        rows.append(row(name, name))
-    rows.append(row("+ scores less their crowding", name, cohort=True))
-    rows.append(row("+ shared conditions count against", name, cohort=True, conditions=True))
+        space = fit_eigenspace(features, places, np.array(people), rng)
+        rows.append(row(name, name, normalised, normalised))
+        if name == SHIPPED:
+            normalised = True
+            rows.append(row("+ scores less their crowding", name, True, False))
+            rows.append(row("+ shared conditions count against", name, True, True))
     print_table("Own attempts accepted at 1 in 10,000", ["", *SITES], rows)

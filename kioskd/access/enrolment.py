@@ -55,11 +55,14 @@ def sample_photos(
     if not samples:
         raise KioskdError(refusals[0][0] if refusals else "no_photos", " ".join(skipped))
     vectors = np.array([sample.vector for sample in samples])
-    if odd := odd_ones_out(matcher, vectors, known):
-        others = "the other photos" if known is None else "the person who is enrolled"
+    odd = odd_ones_out(matcher, vectors, known)
+    others = "the other photos" if known is None else "the person who is enrolled"
+    if 2 * len(odd) >= len(samples) or min(odd.values(), default=1) < matcher.calibration.unlike:
         names = ", ".join(labels[index] for index in odd)
         raise KioskdError("different_people", f"{names}: This is not the face of {others}.")
-    return Sampled(samples, skipped)
+    # A photo from another year can be this far from the rest. It is safer left out.
+    skipped += [f"{labels[index]}: This may not be the face of {others}." for index in odd]
+    return Sampled([each for index, each in enumerate(samples) if index not in odd], skipped)
 
 
 class CameraEnrolment:
@@ -122,18 +125,16 @@ def _finder() -> FaceFinder:
     return FaceFinder(min_face_px=SEARCH_FROM_PX)
 
 
-def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> list[int]:
-    """Grow one group by its most alike outsider. Those that never join are somebody else."""
+def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> dict[int, float]:
+    """Grow one group by its most alike outsider. Gives the scores of those that never join."""
     inside = [] if known is not None else [int((vectors @ vectors.sum(axis=0)).argmax())]
-    outside = [index for index in range(len(vectors)) if index not in inside]
-    while outside:
+    while True:
         group = vectors[inside] if known is None else np.concatenate([known, vectors[inside]])
-        nearest = outside[int((vectors[outside] @ group.sum(axis=0)).argmax())]
-        if _score(matcher, vectors[nearest], group) < matcher.calibration.plausible:
-            break
-        inside.append(nearest)
-        outside.remove(nearest)
-    return outside
+        outside = [index for index in range(len(vectors)) if index not in inside]
+        scores = {index: _score(matcher, vectors[index], group) for index in outside}
+        if not scores or not max(scores.values()) >= matcher.calibration.plausible:
+            return scores
+        inside.append(max(scores, key=scores.__getitem__))
 
 
 def _score(matcher: Matcher, vector: Vector, samples: Array) -> float:

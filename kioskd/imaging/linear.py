@@ -31,6 +31,9 @@ class Linear(NamedTuple):
     def arrays(self, name: str) -> dict[str, Array]:
         return {f"{name}.{field}": array for field, array in self._asdict().items()}
 
+    def row(self, output: int) -> Array:
+        return self.weights[output] * self.scales[output]
+
     def __call__(self, rows: Array) -> Array:
         return _multiply(rows, *self)
 

@@ -15,9 +15,15 @@ BENDS = np.concatenate([_LINES, -_LINES])  # Dark lines in four directions, then
 # Roberts' axes are the diagonals, so a mirror swaps them.
 MIRRORED_DIRECTIONS = (3 * DIRECTIONS // 4 - np.arange(DIRECTIONS)) % DIRECTIONS
 MIRRORED_BENDS = np.array([2, 1, 0, 3, 6, 5, 4, 7])
-FEATURE_COUNT = (
-    (WARPED_PX // EDGE_CELL_PX) ** 2 * DIRECTIONS + (WARPED_PX // BEND_CELL_PX) ** 2 * len(BENDS)
-) // 2
+
+
+def _places(cell_px: int, kinds: int) -> Array:
+    middles = (np.arange(WARPED_PX // cell_px) + 0.5) * cell_px / WARPED_PX
+    return np.repeat(middles[: len(middles) // 2, None] + 1j * middles, kinds)
+
+
+# Where in the face, as x + iy from 0 to 1, each feature is measured.
+PLACES = np.concatenate([_places(EDGE_CELL_PX, DIRECTIONS), _places(BEND_CELL_PX, len(BENDS))])
 
 
 def describe(warped: Array) -> Array:

@@ -9,8 +9,8 @@ from kioskd.arrays import Array, Image, Vector
 from kioskd.detect.face import Face
 from kioskd.detect.stages import load_landmarks
 from kioskd.imaging.geometry import as_shape
-from kioskd.match.channels import FEATURE_COUNT, describe
-from kioskd.match.eigenspace import Eigenspace, signs_of, vectors_of
+from kioskd.match.channels import PLACES, describe
+from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import FaceSpace
 from kioskd.match.threshold import Calibration
 from kioskd.match.warp import ShapeWarp
@@ -21,11 +21,12 @@ class Eigenfaces:
     def __init__(self, models: Path = SHIPPED_MODELS) -> None:
         tables = Tables(models / "eigenfaces.npz")
         self.model_id = f"eigenfaces-{tables.digest}"
-        self.calibration = Calibration(*tables.array("calibration", "float64", 3).tolist())
-        tables.require(min(self.calibration) > 0, "a threshold is not positive")
+        self.calibration = Calibration(*tables.array("calibration", "float64", 6).tolist())
+        floor, lead, tail, caution, *_ = self.calibration
+        tables.require(min(floor, lead, tail) > 0 <= caution, "a threshold is not positive")
         self.face_space = FaceSpace.load(tables)
-        self._space = Eigenspace.load(tables, FEATURE_COUNT)
-        self.signs = signs_of(self._space.projection)
+        self._space = Eigenspace.load(tables, len(PLACES))
+        self.signs = self._space.signs
         self._warp = ShapeWarp(load_landmarks(models).mean)
 
     def warp(self, image: Image, face: Face) -> Array:
@@ -35,7 +36,7 @@ class Eigenfaces:
         warped = self.warp(image, face)
         if not self.face_space.distance(warped) <= self.face_space.reach:
             return None
-        return vectors_of(self._space.projection, describe(warped)[None])[0]
+        return self._space.vectors(describe(warped)[None])[0]
 
     def crowding(self, vectors: Array) -> Array:
         return self._space.crowding(vectors)

@@ -13,38 +13,53 @@ from kioskd.arrays import Array
 from kioskd.imaging.linear import Linear
 from kioskd.tables import Tables
 
-CONDITIONS = 48  # The short part's length.
-CONDITIONS_WEIGHT = 0.15
+CONDITIONS = 24  # The short part's length.
+CONDITIONS_WEIGHT = 0.135
 CROWD = 5  # How many of the cohort's most alike faces are averaged.
 
 
+class Usual(NamedTuple):
+    """Each feature's mean and deviation."""
+
+    centre: Array
+    spread: Array
+
+    def departures(self, features: Array) -> Array:
+        """Large ones level off, so that one shared oddity, such as a beard, makes no match."""
+        return np.tanh((features - self.centre) / self.spread) * self.spread
+
+
 class Eigenspace(NamedTuple):
+    usual: Usual
     projection: Linear
-    cohort: Linear  # Scores a vector against faces from the training set.
+    cohort: Linear  # Gives a vector's likeness to faces from the training set.
 
     @classmethod
     def load(cls, tables: Tables, features: int) -> "Eigenspace":
+        usual = Usual(*tables.array("usual", "float32", 2, features))
+        tables.require(usual.spread.min() > 0, "a feature never varies")
         projection = Linear.load(tables, "projection", "dimensions", features)
         cohort = Linear.load(tables, "cohort", "cohort", "dimensions")
         large_enough = len(projection.weights) > CONDITIONS and len(cohort.weights) >= CROWD
         tables.require(large_enough, "the eigenspace is too small")
-        return cls(projection, cohort)
+        return cls(usual, projection, cohort)
 
-    def arrays(self) -> dict[str, Array]:
-        return self.projection.arrays("projection") | self.cohort.arrays("cohort")
+    def arrays(self) -> dict[str, object]:
+        linears = self.projection.arrays("projection") | self.cohort.arrays("cohort")
+        return {"usual": self.usual, **linears}
+
+    @property
+    def signs(self) -> Array:
+        is_condition = np.arange(len(self.projection.weights)) < CONDITIONS
+        return np.where(is_condition, np.float32(-1), np.float32(1))
+
+    def vectors(self, features: Array) -> Array:
+        """A unit vector for each row."""
+        vectors = self.projection(self.usual.departures(features))
+        conditions, identity = vectors[:, :CONDITIONS], vectors[:, CONDITIONS:]
+        for part, weight in (conditions, CONDITIONS_WEIGHT), (identity, 1 - CONDITIONS_WEIGHT):
+            part *= np.sqrt(weight / np.square(part).sum(axis=1, keepdims=True))
+        return vectors
 
     def crowding(self, vectors: Array) -> Array:
         return np.partition(self.cohort(vectors), -CROWD)[:, -CROWD:].mean(axis=1)
-
-
-def vectors_of(projection: Linear, features: Array) -> Array:
-    """A unit vector for each row."""
-    vectors = projection(features)
-    conditions, identity = vectors[:, :CONDITIONS], vectors[:, CONDITIONS:]
-    for part, weight in (conditions, CONDITIONS_WEIGHT), (identity, 1 - CONDITIONS_WEIGHT):
-        part *= np.sqrt(weight / np.square(part).sum(axis=1, keepdims=True))
-    return vectors
-
-
-def signs_of(projection: Linear) -> Array:
-    return np.where(np.arange(len(projection.weights)) < CONDITIONS, -1, 1).astype(np.float32)

@@ -90,7 +90,7 @@ class Gallery:
         row = int(scores.argmax()) if row is None else row
         person, score, rivals = self.people[row], float(scores[row]), _rivals(scores, row)
         calibration = self._matcher.calibration
-        margin = (score - calibration.needed(rivals, self._risk)) / calibration.tail
+        margin = (score - self._needed(scores, row)) / calibration.tail
         if not margin >= 0:
             return Match(None, person, score, "unknown_face")
         if len(rivals) and score - rivals[0] < calibration.close_call:
@@ -102,13 +102,12 @@ class Gallery:
         scores = self.scores(template_of(vectors))
         if other_than in self._rows:
             scores[self._rows[other_than]] = -np.inf
-        rows = np.argsort(-scores)[:RIVALS]
         # Two templates are cleaner than a look and a template, so this errs towards flagging.
         needed = self._matcher.calibration.needed
         return [
             self.people[row]
-            for row in rows
-            if scores[row] >= needed(_rivals(scores, row), DEFAULT_RISK)
+            for row in np.argsort(-scores)[:RIVALS]
+            if scores[row] >= needed(_rivals(scores, row), math.inf, DEFAULT_RISK)
         ]
 
     def stranger_rate(self) -> float:
@@ -116,6 +115,13 @@ class Gallery:
         if self._changes > STALE_AFTER_SHARE * len(self):
             self._rate, self._changes = self._estimate_rate(), 0
         return self._rate
+
+    def _needed(self, scores: Array, row: int) -> float:
+        templates, others = self._templates.first(len(self)), np.isfinite(scores)
+        others[row] = False
+        cosines = templates(templates.row(row)[None])[0] - templates.biases
+        kinship = float(cosines[others].sum()) / max(others.sum(), 1)
+        return self._matcher.calibration.needed(_rivals(scores, row), kinship, self._risk)
 
     def _estimate_rate(self) -> float:
         """Try people against the gallery without them, and extend the nearest misses' tail."""
@@ -125,10 +131,10 @@ class Gallery:
         count = min(len(self), max(ESTIMATE_COMPARISONS // len(self), 10))
         shortfalls = []
         for row in np.linspace(0, len(self) - 1, count).astype(int):
-            scores = self.scores(samples.weights[row] * samples.scales[row])
+            scores = self.scores(samples.row(row))
             scores[row] = -np.inf
             best = int(scores.argmax())
-            shortfalls.append(calibration.needed(_rivals(scores, best), self._risk) - scores[best])
+            shortfalls.append(self._needed(scores, best) - scores[best])
         share = max(0.1, 1 / count)
         extended = share * math.exp(-max(np.quantile(shortfalls, share), 0) / calibration.tail)
         return max(extended, float(np.mean(np.array(shortfalls) <= 0)))

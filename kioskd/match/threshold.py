@@ -1,10 +1,15 @@
 """From a risk to the score that a face must reach.
 
-Strangers seen by one camera in one light look alike, so no fixed score suits every site. But the
-runners-up in a search are strangers to whoever is at the door, under this site's conditions. The
-best of many strangers leads the next few by a margin that hardly depends on how many there are
-(the spacing of extreme values), so a lead well beyond that marks the real person. Where there are
-no telling runners-up, as with one person enrolled, a floor that suits the worst site decides.
+Strangers seen by one camera in one light look alike, so no fixed score suits every site. There are
+two bars, and a match clears both.
+
+The lead. A search's runners-up are strangers to whoever is at the door. The best of many strangers
+leads the next few by a margin that hardly depends on how many there are (the spacing of extreme
+values), so a lead well beyond that marks the real person.
+
+The floor. Runners-up say nothing of this camera if there are none, or if they came from badge
+photos. Then the floor must suit the worst camera. It comes down as far as the gallery shows that
+its people were photographed alike, since that much is already in the runners-up's scores.
 """
 
 import math
@@ -19,23 +24,22 @@ RIVALS = 4
 class Calibration(NamedTuple):
     """A matcher's margins at the default risk."""
 
-    floor: float
+    floor: float  # Suits people of one complexion at an ordinary camera.
     lead: float
     tail: float  # A score this much higher is e times rarer among strangers.
+    caution: float  # What the worst camera adds to the floor.
+    plausible: float  # One pair of strangers in a hundred scores more.
+    unlike: float  # One in ten does.
 
-    def needed(self, rivals: Array, risk: float) -> float:
-        """The score to reach, given the runners-up's, best first."""
-        needed = self.floor + self.tail * math.log(1 + len(rivals))
+    def needed(self, rivals: Array, kinship: float, risk: float) -> float:
+        """`rivals` are the runners-up's scores; `kinship` is the match's mean cosine with the rest."""
+        needed = self.floor + self.caution
         if len(rivals) == RIVALS:
-            needed = max(needed, float(rivals.mean()) + self.lead)
+            floor = needed - min(max(kinship, 0), self.caution)
+            needed = max(floor, float(rivals.mean()) + self.lead)
         return needed + self.tail * math.log(DEFAULT_RISK / risk)
 
     @property
     def close_call(self) -> float:
         """Two people whose scores differ by less cannot be told apart."""
         return self.lead / 2
-
-    @property
-    def plausible(self) -> float:
-        """Two photos that score less are hardly of one person."""
-        return self.floor - 6 * self.tail

@@ -12,11 +12,11 @@ CONTROL_POINTS = np.r_[
 ]  # fmt: skip
 STIFFNESS = 0.1  # Lets the spline miss a landmark a little, which steadies it.
 WARPED_PX = 97
-WARPED_FACES = 1.0  # The warped square's width, in face widths.
+WARPED_FACES = 0.92  # The warped square's width, in face widths.
 WARPED_CENTRE = 0.01j
 KNOTS = 33  # The spline is smooth, so it is solved on a coarse grid and interpolated.
 UPRIGHT_PX = 144
-UPRIGHT_FACES = 1.4
+UPRIGHT_FACES = 1.3
 
 
 class ShapeWarp:

@@ -5,7 +5,8 @@ from kioskd.match.gallery import NOBODY, Gallery
 from kioskd.match.matcher import load_matcher
 
 MATCHER = load_matcher()
-FLOOR, LEAD, TAIL = MATCHER.calibration
+LOWEST_FLOOR, LEAD, TAIL, CAUTION, *_ = MATCHER.calibration
+FLOOR = LOWEST_FLOOR + CAUTION
 
 
 def faces(count):
@@ -41,6 +42,14 @@ def test_where_strangers_look_alike_the_bar_rises():
 
 def test_a_thousand_badge_photos_do_not_lower_the_floor():
     assert verdict(FLOOR - TAIL, *[-0.5] * 1000) == "unknown_face"
+
+
+def test_a_gallery_from_one_camera_does_lower_it():
+    *people, camera = faces(11)
+    gallery = Gallery(MATCHER)
+    gallery.update({f"p{n}": (face + camera / 2)[None] for n, face in enumerate(people)})
+    verdicts = [gallery.decide(np.array([LOWEST_FLOOR + up, *[-0.5] * 9])) for up in (0.01, -0.01)]
+    assert [each.reason for each in verdicts] == ["match", "unknown_face"]
 
 
 def test_a_close_call_is_denied():

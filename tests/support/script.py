@@ -69,7 +69,7 @@ class OneBlinkIsEnough:
 class ScriptedVision:
     """Stands in for the watcher, matcher, gallery and liveness. An image maps faces to `Shown`."""
 
-    calibration = Calibration(floor=0.5, lead=0.2, tail=0.02)
+    calibration = Calibration(floor=0.5, lead=0.2, tail=0.02, caution=0, plausible=0.3, unlike=0.2)
     signs = np.ones(1, np.float32)
 
     def __init__(self):

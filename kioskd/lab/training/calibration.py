@@ -1,6 +1,8 @@
 """Measuring how alike strangers get at one camera in one light, which sets a matcher's thresholds.
 
-MUCT is the site. Its photos are also spoilt as poor cameras would, and the worst result stands.
+MUCT is the site. Its photos are also spoilt as poor cameras would, and its people are split by
+complexion, since strangers of one group are more alike. The worst result stands.
+Yale B stands for the worst camera: bare lamps, and a frame that cuts every face in the same way.
 """
 
 import logging
@@ -8,6 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import cv2
@@ -19,16 +22,20 @@ from kioskd.arrays import Array, Image
 from kioskd.choices import DEFAULT_RISK
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
+from kioskd.imaging.quality import brightness
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import Matcher
 from kioskd.match.threshold import RIVALS, Calibration
 
 log = logging.getLogger(__name__)
 
-SITE = "muct"
-HEADROOM = 2  # The thresholds aim this far under the risk, for sites that are worse still.
+SITE, WORST_SITE = "muct", "yale-b"
+HEADROOM = 2  # The thresholds aim this many times under the risk.
+BEYOND_WORST = 1.5  # Two sites do not span all cameras, so the gap between them is stretched.
 TAIL_SHARE = 0.05
-CAMERAS: dict[str, Callable[[Image, Generator], Array]] = {
+COMPLEXIONS = 3
+Camera = Callable[[Image, Generator], Array]
+CAMERAS: dict[str, Camera] = {
     "plain": lambda image, _: image,
     "soft": lambda image, _: cv2.GaussianBlur(image, (0, 0), 1.2),
     "dim": lambda image, rng: 0.35 * image + rng.normal(0, 3, (*image.shape[:2], 1)),
@@ -37,16 +44,29 @@ CAMERAS: dict[str, Callable[[Image, Generator], Array]] = {
 
 
 def calibrate(matcher: Matcher, finder: FaceFinder, data: Path) -> Calibration:
-    measured = []
+    floors, leads, everyday = [], [], []
     for name, camera in CAMERAS.items():
-        lights = list(_strangers_scores(matcher, finder, data / SITE, camera))
-        pairs = np.concatenate([scores[np.isfinite(scores)] for scores in lights])
-        best = np.concatenate([-np.sort(-scores)[:, : 1 + RIVALS] for scores in lights])
-        floor, tail = _rarely_passed(pairs)
-        lead, _ = _rarely_passed(best[:, 0] - best[:, 1:].mean(axis=1))
-        measured.append(Calibration(floor, lead, tail))
-        log.info("Thresholds: a %s camera needs %s", name, measured[-1])
-    return Calibration(*np.max(measured, axis=0).round(4).tolist())
+        site = _by_light(data / SITE, light_of=lambda path: path.name[0])
+        lights = list(_strangers_scores(matcher, finder, site, camera))
+        for kind in range(COMPLEXIONS):
+            pairs = np.concatenate([scores[kinds == kind] for scores, kinds in lights])
+            floors.append(_rarely_passed(pairs))
+        best = np.concatenate([-np.sort(-scores)[:, : 1 + RIVALS] for scores, _ in lights])
+        leads.append(_rarely_passed(best[:, 0] - best[:, 1:].mean(axis=1))[0])
+        everyday += [scores[np.isfinite(scores)] for scores, _ in lights]
+        log.info("Thresholds: measured with a %s camera", name)
+    floor, tail = max(floors)[0], np.median([tail for _, tail in floors])
+    site = _by_light(data / WORST_SITE, light_of=lambda path: path.name)
+    lights = list(_strangers_scores(matcher, finder, site, CAMERAS["plain"]))
+    worst, _ = _rarely_passed(np.concatenate([each[np.isfinite(each)] for each, _ in lights]))
+    caution = BEYOND_WORST * max(worst - floor, 0)
+    plausible, unlike = np.quantile(np.concatenate(everyday), [0.99, 0.9])
+    return Calibration(*np.round([floor, max(leads), tail, caution, plausible, unlike], 4).tolist())
+
+
+def _by_light(site: Path, light_of: Callable[[Path], str]) -> list[list[Path]]:
+    paths = sorted(sorted(site.glob("*/*.jpg")), key=light_of)
+    return [list(lit_alike) for _, lit_alike in groupby(paths, light_of)]
 
 
 def _rarely_passed(values: Array) -> tuple[float, float]:
@@ -61,25 +81,32 @@ def _rarely_passed(values: Array) -> tuple[float, float]:
 
 
 def _strangers_scores(
-    matcher: Matcher, finder: FaceFinder, site: Path, camera: Callable[[Image, Generator], Array]
-) -> Iterator[Array]:
-    """For each light, every photo against everyone enrolled in it. Their own is minus infinity."""
+    matcher: Matcher, finder: FaceFinder, site: list[list[Path]], camera: Camera
+) -> Iterator[tuple[Array, Array]]:
+    """For each light, every photo's score against everyone else enrolled in it.
+
+    With each score comes the complexion that the two share, or −1.
+    """
     rng = np.random.default_rng(0)
-    by_light = defaultdict(list)
-    for path in sorted(site.glob("*/*.jpg")):
-        by_light[path.name[0]].append(path)
-    for paths in by_light.values():
-        looks, samples = [], defaultdict(list)
+    for paths in site:
+        visitors, looks, samples, shades = [], [], defaultdict(list), {}
         for path in paths:
-            image = np.clip(camera(np.asarray(cv2.imread(str(path))), rng), 0, 255).astype(np.uint8)
+            person, photo = path.parent.name, np.asarray(cv2.imread(str(path)))
+            image = np.clip(camera(photo, rng), 0, 255).astype(np.uint8)
             faces = finder.find(image)
             if faces and (vector := matcher.embed(image, faces[0])) is not None:
-                looks.append((path.parent.name, vector))
+                visitors.append(person)
+                looks.append(vector)
+                shades.setdefault(person, brightness(photo, faces[0].box))
                 with suppress(KioskdError):
                     enrollable(image, faces)
-                    samples[path.parent.name].append(vector)
+                    samples[person].append(vector)
         gallery = Gallery(matcher)
         gallery.update({person: np.array(vectors) for person, vectors in samples.items()})
         if len(gallery) > 1 + RIVALS:
-            people = np.array(gallery.people)
-            yield np.array([np.where(people == p, -np.inf, gallery.scores(v)) for p, v in looks])
+            ranked = enumerate(sorted(shades, key=shades.__getitem__))
+            kind = {person: COMPLEXIONS * rank // len(shades) for rank, person in ranked}
+            rows, columns = ([kind[each] for each in side] for side in (visitors, gallery.people))
+            own = np.array(visitors)[:, None] == np.array(gallery.people)
+            scores = np.where(own, -np.inf, [gallery.scores(look) for look in looks])
+            yield scores, np.where(np.equal.outer(rows, columns) & ~own, columns, -1)

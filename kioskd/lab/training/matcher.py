@@ -13,12 +13,12 @@ from kioskd.detect.stages import Landmarks, load_landmarks
 from kioskd.imaging.geometry import Shape, fit_similarity
 from kioskd.imaging.linear import Linear
 from kioskd.imaging.pyramid import Pyramid
-from kioskd.lab.training.calibration import SITE, calibrate
+from kioskd.lab.training.calibration import SITE, WORST_SITE, calibrate
 from kioskd.lab.training.eigenspace import fit_eigenspace, scatter, strongest_axes
 from kioskd.lab.training.lamps import Lamps
 from kioskd.lab.training.photos import TrainingFace, load_scenes
 from kioskd.lab.training.variations import Variations
-from kioskd.match.channels import describe
+from kioskd.match.channels import PLACES, describe
 from kioskd.match.eigenfaces import Eigenfaces
 from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import SIDE_PX, FaceSpace, standardised
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 SYNTHETIC_LOOKS = 4
 PIXEL_EIGENFACES = 48
 FACES_WITHIN_REACH = 0.9995
-UNCALIBRATED = Calibration(1.0, 1.0, 1.0)  # Accepts nobody.
+UNCALIBRATED = Calibration(*[1.0] * 6)  # Accepts nobody.
 
 
 def train_matcher(data: Path, faces: list[TrainingFace], models: Path, seed: int) -> None:
@@ -55,10 +55,10 @@ def train_matcher(data: Path, faces: list[TrainingFace], models: Path, seed: int
     # People in the fit are told apart too easily, and so is anyone else at their camera.
     log.info("Matcher: fitting without %s, to set the thresholds on it", SITE)
     elsewhere = ~np.char.startswith(names, SITE)
-    save(fit_eigenspace(described[elsewhere], names[elsewhere], rng), UNCALIBRATED)
+    save(fit_eigenspace(described[elsewhere], PLACES, names[elsewhere], rng), UNCALIBRATED)
     calibration = calibrate(Eigenfaces(models), FaceFinder(min_face_px=60, models=models), data)
     log.info("Matcher: %s; fitting to everyone", calibration)
-    save(fit_eigenspace(described, names, rng), calibration)
+    save(fit_eigenspace(described, PLACES, names, rng), calibration)
 
 
 def varied_looks(
@@ -73,7 +73,7 @@ def varied_looks(
     variations = Variations(landmarks.mean, load_scenes(data, held_out=False), rng)
     lamps = Lamps(faces)
     for face in faces:
-        if face.source in ("lfw", "muct", "utk"):  # The others are too small, or cut too tight.
+        if face.source != WORST_SITE:
             varied = [variations.for_matching(face, lamps) for _ in range(SYNTHETIC_LOOKS)]
             yield face.person, [fitted(*look) for look in [(face.grey, face.shape), *varied]]
 

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from kioskd.arrays import Array, Grey
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE
 from kioskd.imaging.geometry import Shape, fit_similarity
+from kioskd.lab.training.disguises import with_glasses, with_shine
 from kioskd.lab.training.lamps import Lamps
 from kioskd.lab.training.photos import MIRRORED_LANDMARKS, TrainingFace
 
@@ -42,7 +43,11 @@ class Variations:
     def for_matching(self, face: TrainingFace, lamps: Lamps) -> tuple[Grey, Shape]:
         """The same person at another door."""
         rng = self._rng
-        canvas, shape = self._posed(face, rng.normal(0, 0.08), rng.normal(0, 0.06))
+        canvas, shape = self._posed(face, rng.normal(0, 0.08), rng.normal(0, 0.08))
+        if self._chance(0.25):
+            canvas = with_shine(canvas, shape, rng)
+        if self._chance(0.25):
+            canvas = with_glasses(canvas, shape, rng)
         if self._chance(0.4):
             canvas *= lamps.shading(shape, CANVAS_PX, rng)
         if self._chance(0.12):
