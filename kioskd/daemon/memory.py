@@ -7,17 +7,18 @@ from pathlib import Path
 
 LIBC = ctypes.CDLL(None)
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
-LARGE_BYTES = 3_000_000  # above a 720p frame, whose memory is better kept for the next
+BYTES_A_PIXEL = 3.3  # a little above a frame, whose memory is better kept for the next
 COMPILER_SEGMENT = re.compile(
     r"^(\w+)-(\w+) r-.p .*/libllvmlite\.so\n(?:.*\n)*?Anonymous: +(\d+) kB\n(?:.*\n)*?Swap: +(\d+)",
     re.MULTILINE,
 )
 
 
-def return_large_blocks() -> None:
+def return_large_blocks(frame_px: int) -> None:
     """Left to itself, glibc keeps for good what one enrolment photo or PIN hash once took."""
-    LIBC.mallopt(M_TRIM_THRESHOLD, 2 * LARGE_BYTES)
-    LIBC.mallopt(M_MMAP_THRESHOLD, LARGE_BYTES)
+    large_bytes = round(BYTES_A_PIXEL * frame_px)
+    LIBC.mallopt(M_TRIM_THRESHOLD, 4 * large_bytes)
+    LIBC.mallopt(M_MMAP_THRESHOLD, large_bytes)
     LIBC.mallopt(M_ARENA_MAX, 1)
 
 

@@ -57,7 +57,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     pins = stack.enter_context(open_pins(settings.pins))
     # The products here are too small to share out, and an idle BLAS pool spins.
     stack.enter_context(threadpool_limits(1))
-    return_large_blocks()
+    return_large_blocks(settings.camera.width_px * settings.camera.height_px)
 
     store = stack.enter_context(Store(settings.state_folder, create=True))
     store.db.check()

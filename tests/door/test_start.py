@@ -40,7 +40,7 @@ def notify(message):
         print("ready", os.getpid())
         signal.raise_signal(signal.SIGTERM)
 
-systemd.notify, wiring.return_large_blocks = notify, numba.njit(lambda: None)
+systemd.notify, wiring.return_large_blocks = notify, numba.njit(lambda _: None)
 print("start", os.getpid(), flush=True)
 main()
 """
