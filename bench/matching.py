@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from bench.common import MOBILEFACENET, TEST, print_table
+from kioskd.access.enrolment import sample_photos
 from kioskd.detect.face import MOUTH
 from kioskd.detect.finder import FaceFinder
+from kioskd.errors import KioskdError
 from kioskd.lab.evaluation.albums import list_albums, read_photos
 from kioskd.lab.evaluation.baseline import run_baseline
 from kioskd.lab.evaluation.protocol import run_protocol, split_albums
@@ -168,6 +170,35 @@ def groups(name):
     print_table(f"{name}: false matches", heads, rows)
 
 
+def enrolment():
+    """Each person's first photos, through enrolment's checks, and then with an intruder's added."""
+    matcher, rows = matcher_named("Eigenfaces"), []
+    for site, enrol in SITES.items():
+        albums = [each[:enrol] for each in list_albums(TEST / "people" / site, enrol).values()]
+        albums = [[(path.name, path) for path in each] for each in albums if len(each) == enrol]
+        gallery, enrolled, flagged, intruded = Gallery(matcher), [], [], []
+        for number, album in enumerate(albums):
+            alone = _sampled(matcher, album)
+            enrolled.append(bool(alone))
+            if alone:
+                vectors = np.array([sample.vector for sample in alone])
+                flagged.append(bool(gallery.look_alikes(vectors)))
+                gallery.update({str(number): vectors})
+                if intruder := _sampled(matcher, albums[number - 1][:1]):
+                    both = _sampled(matcher, album + albums[number - 1][:1])
+                    intruded.append(intruder[0].crop in [sample.crop for sample in both])
+        rows.append([site, *map(Share.of, (enrolled, flagged, intruded))])
+    heads = ["Set", "Enrolled", "Flagged as a look-alike", "Another person's photo kept"]
+    print_table("Enrolment", heads, rows)
+
+
+def _sampled(matcher, photos):
+    try:
+        return sample_photos(matcher, photos).samples
+    except KioskdError:
+        return []
+
+
 def twins(name):
     split = split_albums(albums_of("muct-twins", name))
     gallery = Gallery(matcher_named(name))
@@ -187,4 +218,5 @@ def main():
         for measure in door, gallery_sizes, groups, twins:
             measure(name)
     papers()
+    enrolment()
     covered()

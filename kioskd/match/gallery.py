@@ -13,6 +13,7 @@ from kioskd.match.matcher import Matcher
 from kioskd.match.threshold import RIVALS
 
 ESTIMATE_COMPARISONS = 100_000  # Bounds the time that estimating the stranger rate takes.
+LOOK_ALIKE_RISK = 0.01  # Looks scatter about a template, so a near miss is flagged too.
 STALE_AFTER_SHARE = 0.05  # Of the gallery changed.
 
 
@@ -102,12 +103,11 @@ class Gallery:
         scores = self.scores(template_of(vectors))
         if other_than in self._rows:
             scores[self._rows[other_than]] = -np.inf
-        # Two templates are cleaner than a look and a template, so this errs towards flagging.
         needed = self._matcher.calibration.needed
         return [
             self.people[row]
             for row in np.argsort(-scores)[:RIVALS]
-            if scores[row] >= needed(_rivals(scores, row), math.inf, DEFAULT_RISK)
+            if scores[row] >= needed(_rivals(scores, row), math.inf, LOOK_ALIKE_RISK)
         ]
 
     def stranger_rate(self) -> float:

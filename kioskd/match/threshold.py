@@ -32,7 +32,7 @@ class Calibration(NamedTuple):
     unlike: float  # One in ten does.
 
     def needed(self, rivals: Array, kinship: float, risk: float) -> float:
-        """`rivals` are the runners-up's scores; `kinship` is the match's mean cosine with the rest."""
+        """Given the runners-up's scores, and the match's mean cosine with the other templates."""
         needed = self.floor + self.caution
         if len(rivals) == RIVALS:
             floor = needed - min(max(kinship, 0), self.caution)

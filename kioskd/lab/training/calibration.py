@@ -89,7 +89,8 @@ def _strangers_scores(
     """
     rng = np.random.default_rng(0)
     for paths in site:
-        visitors, looks, samples, shades = [], [], defaultdict(list), {}
+        visitors, looks, samples = [], [], defaultdict(list)
+        shades: dict[str, float] = {}
         for path in paths:
             person, photo = path.parent.name, np.asarray(cv2.imread(str(path)))
             image = np.clip(camera(photo, rng), 0, 255).astype(np.uint8)

@@ -9,7 +9,7 @@ from kioskd.detect.face import LEFT_EYE, RIGHT_EYE
 from kioskd.imaging.geometry import Shape, as_points
 
 SUBPIXEL_BITS = 4
-# Each highlight lies between two landmarks (or beyond the second), and has a width in eye distances.
+# Two landmarks, how far the highlight lies from one to the other, and its width in eye distances.
 HIGHLIGHTS = [
     (30, 29, 0.2, 0.07),
     (27, 29, 0.6, 0.07),
