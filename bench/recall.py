@@ -31,7 +31,7 @@ def recall_curve(folder, detect):
             if face:
                 unclaimed.remove(face)
             outcomes.append((score, face is None, face is not None and face[2] >= counted_px))
-    scores, alarms, hits = np.array(sorted(outcomes, reverse=True)).T
+    scores, alarms, hits = np.reshape(sorted(outcomes, reverse=True), (-1, 3)).T
     return 100 * alarms.cumsum() / len(photos), 100 * hits.cumsum() / total, scores
 
 
