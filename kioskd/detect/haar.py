@@ -17,7 +17,7 @@ EYE_DISTANCE_FACES = 0.39
 EYES_ABOVE_CENTRE_FACES = 0.17
 # What a find adds to the landmark check's score. A covered face needs the most help there.
 FACE_SCORE = 4.0
-EYE_PAIR_SCORE = 8.0
+EYE_PAIR_SCORE = 24.0
 
 
 class Haar:
@@ -26,12 +26,14 @@ class Haar:
             cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml"
         )
         self._eyes = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_eye.xml")
+        # OpenCV passes over windows of low contrast, such as a dim or backlit face's.
+        self._contrast = cv2.createCLAHE(clipLimit=4, tileGridSize=(3, 3))
         self._lock = threading.Lock()  # A classifier keeps its integral image between calls.
 
     def windows(self, pyramid: Pyramid, min_face_px: float) -> Array:
         """Rows of (x, y, size, score): faces, and the faces that pairs of eyes imply."""
         with self._lock:
-            faces = _find(self._faces, pyramid, min_face_px / FACE_WINDOW_PX)
+            faces = _find(self._faces, pyramid, min_face_px / FACE_WINDOW_PX, self._contrast)
             eyes = _find(self._eyes, pyramid, max(min_face_px * EYE_BOX_FACES / EYE_WINDOW_PX, 1))
         rows = [(centre.real, centre.imag, size, FACE_SCORE) for centre, size in faces]
         for (left, left_size), (right, right_size) in permutations(eyes, 2):
@@ -47,10 +49,15 @@ class Haar:
 
 
 def _find(
-    classifier: cv2.CascadeClassifier, pyramid: Pyramid, shrink: float
+    classifier: cv2.CascadeClassifier,
+    pyramid: Pyramid,
+    shrink: float,
+    contrast: cv2.CLAHE | None = None,
 ) -> list[tuple[complex, float]]:
     if min(pyramid.height, pyramid.width) < shrink * FACE_WINDOW_PX:
         return []
     grey: Grey = pyramid.shrunk(shrink)
-    boxes = classifier.detectMultiScale(grey, scaleFactor=1.1, minNeighbors=2)
+    boxes = classifier.detectMultiScale(
+        contrast.apply(grey) if contrast else grey, scaleFactor=1.1, minNeighbors=2
+    )
     return [(complex(x + w / 2, y + h / 2) * shrink, w * shrink) for x, y, w, h in boxes]
