@@ -20,7 +20,7 @@ def verdict(store, person):
     return refusal(person, store.clock.now(), UTC)
 
 
-@pytest.mark.parametrize("fallen_to_s", [0, NOW_S - 2 * DAY_S])
+@pytest.mark.parametrize("fallen_to_s", [0, NOW_S - 2 * DAY_S], ids=["1970", "days ago"])
 def test_clock_that_falls_back_does_not_revive_expired_access(store, fallen_to_s):
     store.audit.record(DoorEvent("started"))
     with Store(store.db.path.parent, wall=lambda: fallen_to_s) as rebooted:
