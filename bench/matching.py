@@ -53,10 +53,18 @@ def trial_at(site, name="Eigenfaces"):
 
 def door(name):
     trials = [trial_at(site, name) for site in SITES]
+    calibration = matcher_named(name).calibration
+
+    def alone(own, attempts):
+        return f"{(own >= calibration.floor + calibration.caution).sum() / attempts:.1%}"
+
     rows = {
         "Rank-1": lambda t: f"{t.comparisons.rank_1().rate:.1%}",
         "Own accepted at 1 in 10,000": lambda t: f"{t.comparisons.accepted_at().rate:.1%}",
         "Own accepted at the defaults": lambda t: t.own_accepted(),
+        "The same, if enrolled alone": lambda t: alone(
+            t.comparisons.own, t.comparisons.own_attempts
+        ),
         "Own taken for another": lambda t: t.own_mistaken().hits,
         "Strangers accepted at the defaults": lambda t: t.strangers_accepted(),
     }
@@ -166,7 +174,7 @@ def groups(name):
                 )
                 shares = matched[member][against_all], matched[within], by_default[within]
                 rows.append([title, group or "everyone", *map(Share.of, shares)])
-    heads = ["Set", "Group", "Against everyone", "Within the group", "Within, at the default floor"]
+    heads = ["Set", "Group", "Against everyone", "Within the group", "Within, at the lower floor"]
     print_table(f"{name}: false matches", heads, rows)
 
 

@@ -35,8 +35,9 @@ class Calibration(NamedTuple):
         """Given the runners-up's scores, and the match's mean cosine with the other templates."""
         needed = self.floor + self.caution
         if len(rivals) == RIVALS:
-            floor = needed - min(max(kinship, 0), self.caution)
-            needed = max(floor, float(rivals.mean()) + self.lead)
+            if kinship > self.caution / 2:  # Photos from anywhere have a little, by chance.
+                needed -= min(kinship, self.caution)
+            needed = max(needed, float(rivals.mean()) + self.lead)
         return needed + self.tail * math.log(DEFAULT_RISK / risk)
 
     @property
