@@ -9,7 +9,9 @@ from typing import Annotated
 
 import typer
 
+from kioskd.cli.drawing import Draw, Stages, drawings_in
 from kioskd.cli.options import AsJson, StateFolder
+from kioskd.errors import KioskdError
 
 app = typer.Typer()
 
@@ -39,18 +41,20 @@ def replay(
         float | None,
         typer.Option(min=0.1, max=1000, help="Instead of a video's own; a folder's is 5."),
     ] = None,
-    draw: Annotated[
-        Path | None, typer.Option(help="Save each frame here, with boxes, eyes and names.")
-    ] = None,
+    draw: Draw = None,
+    stages: Stages = False,
     as_json: AsJson = False,
 ) -> None:
     """Run the door's whole decision, liveness included, on a recording. It changes nothing."""
     from kioskd.daemon.replay import replay
     from kioskd.daemon.settings import load_settings
 
+    if draw and draw.resolve() == recording.resolve():
+        raise KioskdError("bad_folder", "Drawing into the recording's own folder would spoil it.")
+    settings, drawings = load_settings(config) if config else None, drawings_in(draw, stages)
     attempted = False
     for at_s, decision in replay(
-        recording, state, load_settings(config) if config else None, fps, draw
+        recording, state, settings, fps, drawings.save if drawings else None
     ):
         attempted = True
         if as_json:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kioskd.choices import DEFAULT_DETECTOR, STILL_MIN_FACE_PX, Detector
+from kioskd.cli.drawing import Draw, Stages, drawings_in
 from kioskd.cli.listing import printable, warn
 from kioskd.cli.options import AsJson, StateFolder
 from kioskd.errors import KioskdError
@@ -31,13 +32,6 @@ MinFace = Annotated[
 ]
 Method = Annotated[Detector, typer.Option(help="The detector.")]
 SkinGate = Annotated[bool, typer.Option("--skin-gate", help="Search only near skin colours.")]
-Draw = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="DIR", file_okay=False, help="Save each photo here, with its faces marked."
-    ),
-]
-Stages = Annotated[bool, typer.Option("--stages", help="With --draw, add a sheet of the steps.")]
 
 
 @app.command()
@@ -81,11 +75,8 @@ def _report(
     reader: "StillReader", images: list[str], draw: Path | None, stages: bool, as_json: bool
 ) -> None:
     from kioskd.imaging.photos import photos_in
-    from kioskd.lab.drawings import Drawings
 
-    if stages and not draw:
-        raise typer.BadParameter("It needs --draw DIR to save to.", param_hint="--stages")
-    drawings = Drawings(draw, stages) if draw else None
+    drawings = drawings_in(draw, stages)
     failed = False
     for image in images:
         # A file's path is printed as it was typed.
@@ -104,7 +95,7 @@ def _report(
             result = {"path": path, "ms": round(still.ms, 2), "faces": faces}
             print(json.dumps(result) if as_json else _as_text(path, still.ms, faces), flush=True)
             if drawings:
-                drawings.save(Path(path).stem, still)
+                drawings.save(Path(path).stem, still.image, still.faces, still.matches)
     raise typer.Exit(1 if failed else 0)
 
 

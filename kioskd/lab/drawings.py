@@ -5,9 +5,11 @@ from pathlib import Path
 
 import cv2
 
+from kioskd.arrays import Image
 from kioskd.detect.drawing import draw_faces
+from kioskd.detect.face import Face
 from kioskd.lab.stage_sheet import StageSheet
-from kioskd.lab.stills import Still
+from kioskd.match.gallery import Match
 
 
 class Drawings:
@@ -19,13 +21,13 @@ class Drawings:
         self._sheet = StageSheet() if with_stages else None
         self._uses: Counter[str] = Counter()
 
-    def save(self, stem: str, still: Still) -> None:
+    def save(self, stem: str, image: Image, faces: list[Face], matches: list[Match] | None) -> None:
         self._uses[stem] += 1
         repeat = f"-{self._uses[stem]}" if self._uses[stem] > 1 else ""
-        names = [match.person for match in still.matches or ()]
-        pictures = {"faces": draw_faces(still.image, still.faces, names)}
+        names = [match.person for match in matches or ()]
+        pictures = {"faces": draw_faces(image, faces, names)}
         if self._sheet:
-            pictures["stages"] = self._sheet.draw(still.image, pictures["faces"], still.faces)
+            pictures["stages"] = self._sheet.draw(image, pictures["faces"], faces)
         for kind, picture in pictures.items():
             path = self._folder / f"{stem}.{kind}{repeat}.jpg"
             path.write_bytes(cv2.imencode(".jpg", picture)[1].tobytes())

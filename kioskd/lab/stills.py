@@ -13,7 +13,7 @@ from kioskd.choices import DEFAULT_DETECTOR, STILL_MIN_FACE_PX, Detector
 from kioskd.detect.face import Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.imaging.photos import read_photo, read_reduced
-from kioskd.match.gallery import NOBODY, Match
+from kioskd.match.gallery import Match
 from kioskd.store.templates import Templates
 
 SEARCHED_SIDE_PX = 4096
@@ -70,7 +70,5 @@ class StillReader:
         began_s = time.perf_counter()
         faces, matches = self._finder.find(image), None
         if self._templates:
-            gallery = self._templates.gallery
-            vectors = [self._templates.matcher.embed(image, face) for face in faces]
-            matches = [NOBODY if each is None else gallery.identify(each) for each in vectors]
+            matches = self._templates.gallery.identify_all(image, faces)
         return Still(image, shrink, faces, matches, 1000 * (time.perf_counter() - began_s))

@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kioskd.arrays import Array, Vector
+from kioskd.arrays import Array, Image, Vector
 from kioskd.choices import DEFAULT_RISK
+from kioskd.detect.face import Face
 from kioskd.imaging.linear import Linear
 from kioskd.match.matcher import Matcher
 from kioskd.match.threshold import RIVALS
@@ -77,6 +78,10 @@ class Gallery:
 
     def identify(self, vector: Vector) -> Match:
         return self.decide(self.scores(vector))
+
+    def identify_all(self, image: Image, faces: list[Face]) -> list[Match]:
+        vectors = [self._matcher.embed(image, face) for face in faces]
+        return [NOBODY if vector is None else self.identify(vector) for vector in vectors]
 
     def verify(self, vector: Vector, person: str) -> Match:
         """One to one: the others cannot be named, but still show how alike strangers are here."""

@@ -64,8 +64,9 @@ def test_someone_in_the_distance_makes_no_attempt(replay, liveness_off):
 
 
 def test_draw_saves_each_frame_marked(replay, tmp_path):
-    replay(frames_of(ADA)[:2], "--draw", tmp_path / "drawn")
-    first, _ = sorted((tmp_path / "drawn").iterdir())
+    replay(frames_of(ADA)[:2], "--draw", tmp_path / "drawn", "--stages")
+    first, sheet, _, _ = sorted((tmp_path / "drawn").iterdir())
+    assert sheet.name == "frame-000000.stages.jpg"
     assert (cv2.absdiff(cv2.imread(str(first)), frames_of(ADA)[0]) > 80).sum() > 500
     with pytest.raises(KioskdError, match="own folder"):
         replay([], "--draw", tmp_path / "frames")
