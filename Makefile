@@ -21,6 +21,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2
 
 bench: setup
+	$(APT) opencv-data
 	$(BIN)/python -m bench.vision
 
 test-system: .venv/installed-dev

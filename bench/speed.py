@@ -75,7 +75,7 @@ def large_frames():
     rows = []
     for width, height in (640, 480), (1920, 1080), (3840, 2160):
         images = [mosaic[:height, :width].copy() for mosaic in mosaics]
-        ms = interleaved_ms(finders, images, 9)
+        ms = interleaved_ms(finders, 8 * images)
         per_megapixel = ms[1] * 1e6 / width / height
         cells = [f"{each:.1f} ms" for each in (ms[1], per_megapixel, ms[2])]
         rows.append([f"{width}×{height}", *cells, f"{ms[1] / ms[2]:.2f}×"])

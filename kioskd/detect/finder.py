@@ -1,6 +1,6 @@
 """Faces in a picture: a detector proposes windows, which the landmark cascade checks and fits."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -48,7 +48,8 @@ class FaceFinder:
         self._snow = Snow.load(models / "snow.npz")
         self._haar = Haar() if method == "haar" else None
         self._skin = Skin(models / "skin.npz") if skin_gate or method == "skin" else None
-        self._pool = ThreadPoolExecutor(threads, "finder") if threads > 1 else None
+        self._helpers = threads - 1
+        self._pool = ThreadPoolExecutor(threads, "finder")  # It starts a thread only when needed.
 
     def warm_up(self) -> None:
         """Compile the kernels, or load them from their cache."""
@@ -112,10 +113,19 @@ class FaceFinder:
     def _each(
         self, work: Callable[[Any], Result], jobs: Sequence[Any], worth_threads: bool = True
     ) -> list[Result]:
-        results: Iterable[Result] = map(work, jobs)
-        if self._pool and worth_threads and len(jobs) > 1:
-            results = self._pool.map(work, jobs)
-        return list(results)
+        if not (self._helpers and worth_threads and len(jobs) > 1):
+            return list(map(work, jobs))
+        # This thread takes jobs too. Waking it for each result would cost more than a job.
+        waiting = enumerate(jobs)
+
+        def take_jobs() -> dict[int, Result]:
+            return {index: work(job) for index, job in waiting}
+
+        helping = [self._pool.submit(take_jobs) for _ in range(self._helpers)]
+        done = take_jobs()
+        for helper in helping:
+            done |= helper.result()
+        return [done[index] for index in range(len(jobs))]
 
 
 def _pieces(rows: Array, length: int) -> list[Array]:

@@ -58,6 +58,6 @@ def _find(
         return []
     grey: Grey = pyramid.shrunk(shrink)
     boxes = classifier.detectMultiScale(
-        contrast.apply(grey) if contrast else grey, scaleFactor=1.1, minNeighbors=2
+        contrast.apply(grey) if contrast else grey, scaleFactor=1.2, minNeighbors=1
     )
     return [(complex(x + w / 2, y + h / 2) * shrink, w * shrink) for x, y, w, h in boxes]
