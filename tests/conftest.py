@@ -1,9 +1,8 @@
 import os
-from pathlib import Path
 
 import pytest
 
-SHARED = Path(os.environ.get("KIOSKD_SHARED", Path(__file__).parents[2] / "shared"))
+from bench.common import SHARED
 
 
 @pytest.fixture(scope="session")

@@ -106,7 +106,9 @@ class CameraEnrolment:
 
     def _continues(self, vector: Vector) -> bool:
         earlier = np.array([sample.vector for sample in self.samples])
-        return _score(self._matcher, vector, earlier) >= self._matcher.calibration.floor
+        matcher, look = self._matcher, vector[None]
+        score = _scores(matcher, look, matcher.crowding(look), earlier).item()
+        return score >= matcher.calibration.floor
 
 
 def _sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:
@@ -128,16 +130,16 @@ def _finder() -> FaceFinder:
 def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> dict[int, float]:
     """Grow one group by its most alike outsider. Gives the scores of those that never join."""
     inside = [] if known is not None else [int((vectors @ vectors.sum(axis=0)).argmax())]
+    crowding = matcher.crowding(vectors)
     while True:
         group = vectors[inside] if known is None else np.concatenate([known, vectors[inside]])
-        outside = [index for index in range(len(vectors)) if index not in inside]
-        scores = {index: _score(matcher, vectors[index], group) for index in outside}
+        everyone = enumerate(_scores(matcher, vectors, crowding, group).tolist())
+        scores = {index: score for index, score in everyone if index not in inside}
         if not scores or not max(scores.values()) >= matcher.calibration.plausible:
             return scores
         inside.append(max(scores, key=scores.__getitem__))
 
 
-def _score(matcher: Matcher, vector: Vector, samples: Array) -> float:
+def _scores(matcher: Matcher, vectors: Array, crowding: Array, samples: Array) -> Array:
     template = template_of(samples)
-    crowding = matcher.crowding(np.array([vector, template])).mean()
-    return float(vector @ (matcher.signs * template) - crowding)
+    return vectors @ (matcher.signs * template) - (crowding + matcher.crowding(template[None])) / 2

@@ -96,7 +96,7 @@ class Gallery:
         row = int(scores.argmax()) if row is None else row
         person, score, rivals = self.people[row], float(scores[row]), _rivals(scores, row)
         calibration = self._matcher.calibration
-        margin = (score - self._needed(scores, row)) / calibration.tail
+        margin = (score - self._needed(scores, row, rivals)) / calibration.tail
         if not margin >= 0:
             return Match(None, person, score, "unknown_face")
         if len(rivals) and score - rivals[0] < calibration.close_call:
@@ -121,12 +121,12 @@ class Gallery:
             self._rate, self._changes = self._estimate_rate(), 0
         return self._rate
 
-    def _needed(self, scores: Array, row: int) -> float:
+    def _needed(self, scores: Array, row: int, rivals: Array) -> float:
         templates, others = self._templates.first(len(self)), np.isfinite(scores)
         others[row] = False
         cosines = templates(templates.row(row)[None])[0] - templates.biases
         kinship = float(cosines[others].sum()) / max(others.sum(), 1)
-        return self._matcher.calibration.needed(_rivals(scores, row), kinship, self._risk)
+        return self._matcher.calibration.needed(rivals, kinship, self._risk)
 
     def _estimate_rate(self) -> float:
         """Try people against the gallery without them, and extend the nearest misses' tail."""
@@ -139,7 +139,7 @@ class Gallery:
             scores = self.scores(samples.row(row))
             scores[row] = -np.inf
             best = int(scores.argmax())
-            shortfalls.append(self._needed(scores, best) - scores[best])
+            shortfalls.append(self._needed(scores, best, _rivals(scores, best)) - scores[best])
         share = max(0.1, 1 / count)
         extended = share * math.exp(-max(np.quantile(shortfalls, share), 0) / calibration.tail)
         return max(extended, float(np.mean(np.array(shortfalls) <= 0)))

@@ -45,8 +45,8 @@ CAMERAS: dict[str, Camera] = {
 
 def calibrate(matcher: Matcher, finder: FaceFinder, data: Path) -> Calibration:
     floors, leads, everyday = [], [], []
+    site = _by_light(data / SITE, light_of=lambda path: path.name[0])
     for name, camera in CAMERAS.items():
-        site = _by_light(data / SITE, light_of=lambda path: path.name[0])
         lights = list(_strangers_scores(matcher, finder, site, camera))
         for kind in range(COMPLEXIONS):
             pairs = np.concatenate([scores[kinds == kind] for scores, kinds in lights])

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.random import Generator
 
 from kioskd.arrays import Array
-from kioskd.detect.face import five_points
-from kioskd.imaging.geometry import Shape, affine_matrix, as_points, as_shape, fit_similarity
-from kioskd.lab.training.photos import YALE_FIVE, TrainingFace
+from kioskd.imaging.geometry import Shape, affine_matrix, fit_similarity
+from kioskd.lab.training.photos import YALE_FIVE, TrainingFace, five_of
 
 FRONTAL_LAMP = "A+000E+00.jpg"
 
@@ -33,7 +32,6 @@ class Lamps:
         sitters = self._shadings[rng.integers(len(self._shadings))]
         lamp = sitters[rng.integers(len(sitters), size=2)].mean(axis=0)
         ambient = rng.uniform(0, 0.7) ** 2
-        five = as_shape(five_points(as_points(shape)))
-        placing = affine_matrix(*fit_similarity(YALE_FIVE, five))
+        placing = affine_matrix(*fit_similarity(YALE_FIVE, five_of(shape)))
         shading = ambient + (1 - ambient) * lamp
         return cv2.warpAffine(shading, placing, (side_px,) * 2, borderMode=cv2.BORDER_REPLICATE)

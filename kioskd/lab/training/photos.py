@@ -88,7 +88,9 @@ def load_scenes(folder: Path, held_out: bool) -> list[Grey]:
 
 def mean_shape(faces: list[TrainingFace]) -> Shape:
     """The average face in its box, made symmetric."""
-    mean = np.mean([_in_box(face.shape, _five(face.shape)) for face in faces if face.exact], axis=0)
+    mean = np.mean(
+        [_in_box(face.shape, five_of(face.shape)) for face in faces if face.exact], axis=0
+    )
     return (mean - mean[MIRRORED_LANDMARKS].conj()).astype(np.complex64) / 2
 
 
@@ -99,7 +101,7 @@ def _read_grey(path: Path) -> Grey:
     return grey
 
 
-def _five(shape: Shape) -> Shape:
+def five_of(shape: Shape) -> Shape:
     return as_shape(five_points(as_points(shape)))
 
 
@@ -110,7 +112,7 @@ def _in_box(shape: Shape, five: Shape) -> Shape:
 
 def _fit_completion(shapes: list[Shape]) -> Array:
     """The linear map from five points to all 68, both in the box."""
-    boxed = np.array([_in_box(shape, _five(shape)) for shape in shapes])
+    boxed = np.array([_in_box(shape, five_of(shape)) for shape in shapes])
     fives = np.array([five_points(points).ravel() for points in as_points(boxed)])
     ridge = 1e-3 * len(shapes) * np.eye(fives.shape[1])  # Two labellers never quite agree.
     return np.linalg.solve(fives.T @ fives + ridge, fives.T @ boxed)
