@@ -1,4 +1,4 @@
-"""`python -m bench.fleet fill [PEOPLE] | doors [DOORS PEOPLE] | commands PEOPLE | events`.
+"""`python -m bench.fleet fill N | doors DOORS N | commands N | visitors N | events`, for N people.
 
 The desk, the broker and every door share this one machine. People have five crops each, from
 50 generated faces, except in `doors` beyond 1,000 people, where the copies would fill the disk.
@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from bench import fleet_rig as rig
-from bench.fleet_commands import commands, events
+from bench.fleet_commands import commands, events, visitors
 from bench.fleet_rig import seconds
 from kioskd.fleet.desk import Desk
 from kioskd.store.state import Store
@@ -93,7 +93,9 @@ def filled_door(site):
 
 
 if __name__ == "__main__":
-    measure = {each.__name__: each for each in (fill, doors, commands, events)}[sys.argv[1]]
+    measure = {each.__name__: each for each in (fill, doors, commands, visitors, events)}[
+        sys.argv[1]
+    ]
     with tempfile.TemporaryDirectory() as name:
         site = Site(Path(name))
         with site.broker:

@@ -16,10 +16,12 @@ from kioskd.fleet.log import Position
 from kioskd.fleet.roster import Roster
 from kioskd.hardware.pins import PinSettings
 from kioskd.lab.broker import HOST
+from kioskd.lab.simulation.visits import save_frames
 from kioskd.mqtt import commands as mqtt
 from kioskd.store.state import Store
 from tests.support import door as one
 
+NEWCOMER = 60  # The people have the first 50 generated faces.
 # Copies of the first event, a minute apart, for a thousand people in turn.
 LATER_EVENTS = """
 WITH RECURSIVE numbers(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?),
@@ -55,6 +57,29 @@ def commands(site, people):
                 door.camera.show(one.frames_of(one.STRANGER, seconds=3))
             figures[f"mqtt {command.command}"] = seconds(answer, desk, command)
     return figures
+
+
+def visitors(site, people):
+    """The commands that watch a face: one unlike the people's, at 15 frames a second."""
+    rig.hire(site, people)
+    off, frames = RecognitionSettings(liveness="off"), one.frames_of(NEWCOMER, seconds=3)
+    settings = site.install("lobby").model_copy(update={"recognition": off})
+    with Roster(site.fleet) as roster, Store(settings.state_dir, create=True) as store:
+        rig.copy_people(roster, store)
+    figures = {}
+    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, Desk(site.fleet) as desk:
+        assert desk.wait_online(["lobby"], 60)
+        door.camera.show(frames)
+        for name, *arguments in ["enroll", "eve", "--camera", "lobby"], ["verify", "lobby", "eve"]:
+            figures[f"fleet {name}"] = rig.kioskd("fleet", name, *arguments, "--fleet", site.fleet)
+    recording, config = (
+        save_frames(frames, site.folder / "frames")[0].parent,
+        site.folder / "a.toml",
+    )
+    figures["replay"] = rig.kioskd("replay", recording, "--fps", 15, "--state", settings.state_dir)
+    save_frames(frames * 10, recording)  # `doctor` watches for longer.
+    config.write_text(f"state_dir = '{settings.state_dir}'\ncamera.source = 'frames'")
+    return figures | {"doctor": rig.kioskd("doctor", "--config", config)}
 
 
 def answer(desk, command):
