@@ -20,7 +20,7 @@ from playwright.sync_api import sync_playwright
 from bench import fleet_rig as rig
 from kioskd.daemon.screen.messages import for_installer, for_visitor
 from kioskd.daemon.screen.server import Screen
-from kioskd.daemon.screen.view import View
+from kioskd.daemon.screen.state import ScreenState
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation import visits
 from kioskd.store.state import Store
@@ -82,7 +82,7 @@ def evaluate():
 
 def screen(fps=15, frames=150):
     """Each frame has a width of its own, by which the page's paints are matched to it."""
-    view = View(FRAME, FaceFinder().find(FRAME))
+    view = ScreenState(FRAME, FaceFinder().find(FRAME))
     figures = {
         "visitor_ms": _median_ms(lambda: for_visitor(view)),
         "installer_ms": _median_ms(lambda: for_installer(view, 80)),
@@ -99,7 +99,7 @@ def screen(fps=15, frames=150):
         page.evaluate(NOTE_PAINTS)
         for width in range(FRAME.shape[1] - frames, FRAME.shape[1]):
             shown_ms[width] = 1000 * time.time()
-            server.show(View(FRAME[:, :width]))
+            server.show(ScreenState(FRAME[:, :width]))
             time.sleep(1 / fps)
         painted = {width: ms for width, ms in page.evaluate("painted") if width in shown_ms}
     server.stop()

@@ -16,13 +16,13 @@ from statistics import median
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.check import Liveness
 from kioskd.detect.finder import FaceFinder
 from kioskd.hardware.cameras.recording import FOLDER_FPS, recorded_frames
 from kioskd.imaging.photos import photos_in, read_photo
 from kioskd.lab.simulation import visits
 from kioskd.lab.simulation.scene import HEIGHT_PX, WIDTH_PX, lobby
 from kioskd.lab.simulation.spoofs import Handling, held_print, held_screen
+from kioskd.liveness.check import Liveness
 from tests.support.replays import replay_enrolled, replay_frames
 
 SIMULATED_PRINTS = 500

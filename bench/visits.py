@@ -15,15 +15,15 @@ from random import Random
 import numpy as np
 
 from kioskd.access.backoff import Backoff
+from kioskd.access.continuity import look_at
 from kioskd.access.doorway import Doorway
 from kioskd.access.gatekeeper import Gatekeeper
-from kioskd.access.liveness.check import Liveness
-from kioskd.access.same_face import look_at
 from kioskd.access.visit import Stages
 from kioskd.choices import DEFAULT_MATCHER, DEFAULT_RISK
 from kioskd.detect.face import Box, Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.imaging.photos import albums_in, photos_in, read_photo
+from kioskd.liveness.check import Liveness
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import load_matcher
 
@@ -85,7 +85,11 @@ def same_face(albums):
 def decisions_on(album, recall, rng, stays_s):
     """One stay after another, with two seconds out of view between them."""
     doorway = Doorway(Stages(recall, Liveness("off", rng), min_face_px=80, try_s=5))
-    gatekeeper, now_s, decisions = Gatekeeper(doorway, recall, {}.get, Backoff({}, 0), False), 0, []
+    gatekeeper, now_s, decisions = (
+        Gatekeeper(doorway, recall, {}.get, Backoff({}, 0), False, {}.get),
+        0,
+        [],
+    )
     for stay_s in stays_s:
         until_s = now_s + stay_s
         while now_s < until_s:

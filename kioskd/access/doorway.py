@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from kioskd.access.continuity import TurnedAway
+from kioskd.access.events import Reason
 from kioskd.access.tracks import Track, Tracker
-from kioskd.access.turned_away import TurnedAway
-from kioskd.access.visit import Outcome, Recognise, Stages, Visit
+from kioskd.access.visit import Recognise, Stages, Visit, VisitResult
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 
@@ -15,7 +16,7 @@ class Doorway:
         self._tracker = Tracker()
         self._turned_away = TurnedAway()
         self._visits: dict[Track, Visit] = {}
-        self._ended: list[Outcome | None] = []
+        self._ended: list[VisitResult | None] = []
         self.prompt: str | None = None
 
     def see(
@@ -25,7 +26,7 @@ class Doorway:
         recognise: Recognise | None,
         must_wait: bool,
         now_s: float,
-    ) -> list[Outcome]:
+    ) -> list[VisitResult]:
         """Advance by one frame. Without `recognise`, faces are followed but make no attempt."""
         nearest = self._tracker.follow(faces, now_s)
         self._turned_away.forget_old(now_s)
@@ -44,7 +45,7 @@ class Doorway:
             self.prompt = visit.prompt
         return self._collect()
 
-    def cut_short(self, reason: str | None) -> list[Outcome]:
+    def cut_short(self, reason: Reason | None) -> list[VisitResult]:
         self._ended += [visit.cut_short(reason) for visit in self._visits.values()]
         self.prompt = None
         return self._collect()
@@ -65,7 +66,7 @@ class Doorway:
             self._visits[track] = Visit(self._stages, self._turned_away)
         return self._visits[track]
 
-    def _collect(self) -> list[Outcome]:
-        """Outcomes wait in a list so that a stage that fails later in the frame loses none."""
+    def _collect(self) -> list[VisitResult]:
+        """Results wait in a list so that a stage that fails later in the frame loses none."""
         ended, self._ended = self._ended, []
-        return [outcome for outcome in ended if outcome]
+        return [result for result in ended if result]

@@ -1,11 +1,8 @@
 """What the door decides and what it notices. Events hold no image, template, PIN or card number."""
 
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Literal
-
-Method = Literal[
-    "face", "card", "pin", "host", "card+face", "pin+face", "host+face", "card+pin", "host+pin"
-]
 
 EventKind = Literal[
     "started",
@@ -19,21 +16,84 @@ EventKind = Literal[
     "fault_cleared",
 ]
 
-GRANTED = "match"
+
+class Reason(StrEnum):
+    """Why a visit ended as it did. docs/settings.md explains each."""
+
+    MATCH = auto()  # the only one that grants
+    # The face
+    UNKNOWN_FACE = auto()
+    CLOSE_CALL = auto()
+    NO_CLEAR_VIEW = auto()
+    TOO_BRIEF = auto()
+    FACE_UNUSABLE = auto()
+    # Liveness
+    NO_SIGN_OF_LIFE = auto()
+    HELD_PICTURE = auto()
+    CHALLENGE_FAILED = auto()
+    # Claims
+    UNKNOWN_CARD = auto()
+    WRONG_PIN = auto()
+    TIMED_OUT = auto()
+    ABANDONED = auto()
+    BUSY = auto()
+    BACKED_OFF = auto()
+    # The rules
+    UNKNOWN_PERSON = auto()
+    SUSPENDED = auto()
+    NOT_IN_GROUP = auto()
+    NOT_YET_VALID = auto()
+    EXPIRED = auto()
+    OUTSIDE_SCHEDULE = auto()
+    CLOCK_UNSURE = auto()
+    LOCKDOWN = auto()
+    OUT_OF_CONTACT = auto()
+    # Faults
+    CAMERA_FAULT = auto()
+    STAGE_ERROR = auto()
+    STOPPING = auto()
+    STORAGE_FAILED = auto()
+
+
+class Factor(StrEnum):
+    FACE = auto()
+    CARD = auto()
+    PIN = auto()
+    HOST = auto()
+
+
+class Method(StrEnum):
+    """The factors of a decision: first what named the person, then what confirmed it."""
+
+    FACE = "face"
+    CARD = "card"
+    PIN = "pin"
+    HOST = "host"
+    CARD_FACE = "card+face"
+    PIN_FACE = "pin+face"
+    HOST_FACE = "host+face"
+    CARD_PIN = "card+pin"
+    HOST_PIN = "host+pin"
+
+    @classmethod
+    def of(cls, *factors: Factor) -> "Method":
+        return cls("+".join(factors))
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(map(Factor, self.split("+")))
 
 
 @dataclass(frozen=True)
 class Decision:
-    """How a visit ended. docs/settings.md lists the reasons."""
-
-    reason: str
+    reason: Reason
     person: str | None = None
-    method: Method = "face"
+    method: Method = Method.FACE
     other_faces: int = 0
 
     @property
     def granted(self) -> bool:
-        return self.reason == GRANTED
+        return self.reason == Reason.MATCH
 
     @property
     def decision(self) -> Literal["grant", "deny"]:

@@ -9,45 +9,50 @@ asks the rules at that moment.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, cast
 
 from kioskd.access.backoff import DOOR, Backoff
 from kioskd.access.doorway import Doorway
-from kioskd.access.events import GRANTED, Decision, Method
-from kioskd.access.visit import Outcome, Recognise
+from kioskd.access.events import Decision, Factor, Method, Reason
+from kioskd.access.visit import Recognise, VisitResult
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.match.gallery import Gallery
 
-Claimant = Literal["card", "pin", "host"]
-Refusal = Callable[[str], str | None]  # why the rules keep this person out now, if they do
+Refusal = Callable[[str], Reason | None]  # why the rules keep this person out now, if they do
 
 CLAIM_S = 20
 # The reasons that a guesser would collect. A refusal by the rules, or a fault, is not held
 # against anyone.
 FAILURES = {
-    *("unknown_face", "close_call"),
-    *("no_sign_of_life", "held_picture", "challenge_failed"),
-    *("wrong_pin", "abandoned"),
+    *(Reason.UNKNOWN_FACE, Reason.CLOSE_CALL),
+    *(Reason.NO_SIGN_OF_LIFE, Reason.HELD_PICTURE, Reason.CHALLENGE_FAILED),
+    *(Reason.WRONG_PIN, Reason.ABANDONED),
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
     person: str
-    by: Claimant
-    proof: Literal["face", "pin"]
+    by: Factor
+    proof: Factor
     expires_s: float
 
 
 class Gatekeeper:
     def __init__(
-        self, doorway: Doorway, gallery: Gallery, refusal: Refusal, backoff: Backoff, atm: bool
+        self,
+        doorway: Doorway,
+        gallery: Gallery,
+        refusal: Refusal,
+        backoff: Backoff,
+        atm: bool,
+        has_face: Callable[[str], bool],
     ) -> None:
         self._doorway = doorway
         self._gallery = gallery
         self._refusal = refusal
         self._atm = atm
+        self._has_face = has_face
         self._other_faces = 0
         self.backoff = backoff
         self.claim: Claim | None = None
@@ -56,7 +61,7 @@ class Gatekeeper:
     def prompt(self) -> str | None:
         if self.claim is None:
             return "show_card" if self._atm else self._doorway.prompt
-        if self.claim.proof == "pin":
+        if self.claim.proof == Factor.PIN:
             return "enter_pin"
         return self._doorway.prompt or "look_at_camera"
 
@@ -68,19 +73,19 @@ class Gatekeeper:
         if faces:
             self._other_faces = len(faces) - 1
         must_wait = self.claim is None and self.backoff.must_wait(DOOR, now_s)
-        outcomes = self._doorway.see(image, faces, self._recognise(), must_wait, now_s)
-        return self._decide_all(outcomes, now_s)
+        results = self._doorway.see(image, faces, self._recognise(), must_wait, now_s)
+        return self._decide_all(results, now_s)
 
-    def cut_short(self, reason: str | None, now_s: float) -> list[Decision]:
+    def cut_short(self, reason: Reason | None, now_s: float) -> list[Decision]:
         """Deny the visits in progress, for the given reason or for what their evidence lacks."""
-        outcomes = self._doorway.cut_short(reason)
-        if reason and self.claim and self.claim.proof == "face":
-            outcomes.append(Outcome(reason))
-        return self._decide_all(outcomes, now_s)
+        results = self._doorway.cut_short(reason)
+        if reason and self.claim and self.claim.proof == Factor.FACE:
+            results.append(VisitResult(reason))
+        return self._decide_all(results, now_s)
 
     def stop(self, now_s: float) -> list[Decision]:
-        decisions = self.cut_short("stopping", now_s)
-        return [self._decide(Outcome("stopping"), now_s)] if self.claim else decisions
+        decisions = self.cut_short(Reason.STOPPING, now_s)
+        return [self._decide(VisitResult(Reason.STOPPING), now_s)] if self.claim else decisions
 
     def look_away(self, now_s: float) -> None:
         """The camera is wanted for something else."""
@@ -90,25 +95,34 @@ class Gatekeeper:
         self.backoff.forget_old(now_s)
         if self.claim and now_s >= self.claim.expires_s:
             # A face shown in the last seconds is judged, or a thief could try without counting.
-            return self._decide_all([*self._doorway.cut_short(None), Outcome("timed_out")], now_s)
+            return self._decide_all(
+                [*self._doorway.cut_short(None), VisitResult(Reason.TIMED_OUT)], now_s
+            )
         return []
 
-    def name(self, person: str | None, by: Claimant, now_s: float) -> list[Decision]:
+    def name(self, person: str | None, by: Factor, now_s: float) -> list[Decision]:
         """Make a claim. `person` is None for a card or PIN that is nobody's."""
-        if self.claim and self.claim.by == "host":
-            return [Decision("busy", person, by)]
+        if self.claim and self.claim.by == Factor.HOST:
+            return [Decision(Reason.BUSY, person, Method.of(by))]
         if self.claim and (self.claim.person, self.claim.by) == (person, by):
             return []  # readers repeat a card that rests on them
         # A PIN alone opens nothing, and must not tell a card's thief that the guess was right.
-        if person is None or (by == "pin" and person not in self._gallery):
+        if person is None or (by == Factor.PIN and not self._has_face(person)):
             self.backoff.fail(DOOR, now_s)
-            return [Decision("wrong_pin" if by == "pin" else "unknown_card", None, by)]
+            return [
+                Decision(
+                    Reason.WRONG_PIN if by == Factor.PIN else Reason.UNKNOWN_CARD,
+                    None,
+                    Method.of(by),
+                )
+            ]
         if reason := self._objection(person, now_s):
-            return [Decision(reason, person, by)]
-        abandoned = [self._decide(Outcome("abandoned"), now_s)] if self.claim else []
-        self.claim = Claim(
-            person, by, "face" if person in self._gallery else "pin", now_s + CLAIM_S
-        )
+            return [Decision(reason, person, Method.of(by))]
+        proof = Factor.FACE if self._has_face(person) else Factor.PIN
+        if proof == Factor.FACE and person not in self._gallery:
+            return [Decision(Reason.FACE_UNUSABLE, person, Method.of(by))]
+        abandoned = [self._decide(VisitResult(Reason.ABANDONED), now_s)] if self.claim else []
+        self.claim = Claim(person, by, proof, now_s + CLAIM_S)
         self._other_faces = 0
         self._doorway.start_over(now_s)
         return abandoned
@@ -119,41 +133,47 @@ class Gatekeeper:
     def enter_pin(self, owner: str | None, now_s: float) -> list[Decision]:
         """`owner` is whose PIN it proved to be."""
         if self.claim is None:
-            return self.name(owner, "pin", now_s)
-        if owner != self.claim.person:
-            return [self._decide(Outcome("wrong_pin"), now_s)]
+            return self.name(owner, Factor.PIN, now_s)
+        if owner is None or owner != self.claim.person:
+            return [self._decide(VisitResult(Reason.WRONG_PIN), now_s)]
         # A PIN never stands in for an enrolled face: cards are lost and PINs are overlooked.
-        return [self._decide(Outcome(GRANTED, owner), now_s)] if self.claim.proof == "pin" else []
+        if self.claim.proof == Factor.FACE or self._has_face(owner):
+            return []
+        return [self._decide(VisitResult(Reason.MATCH, owner), now_s)]
 
-    def _objection(self, person: str, now_s: float) -> str | None:
-        return "backed_off" if self.backoff.must_wait(person, now_s) else self._refusal(person)
+    def _objection(self, person: str, now_s: float) -> Reason | None:
+        return Reason.BACKED_OFF if self.backoff.must_wait(person, now_s) else self._refusal(person)
 
     def _recognise(self) -> Recognise | None:
         if self.claim is None:
             return None if self._atm else self._gallery.identify
-        if self.claim.proof == "face" and self.claim.person in self._gallery:
+        if self.claim.proof == Factor.FACE and self.claim.person in self._gallery:
             return partial(self._gallery.verify, person=self.claim.person)
         return None
 
-    def _decide_all(self, outcomes: list[Outcome], now_s: float) -> list[Decision]:
-        # The first outcome settles a claim. A second would pass for a face recognised unaided.
-        return [self._decide(each, now_s) for each in (outcomes[:1] if self.claim else outcomes)]
+    def _decide_all(self, results: list[VisitResult], now_s: float) -> list[Decision]:
+        # The first result settles a claim. A second would pass for a face recognised unaided.
+        return [self._decide(each, now_s) for each in (results[:1] if self.claim else results)]
 
-    def _decide(self, outcome: Outcome, now_s: float) -> Decision:
-        reason, person = outcome
+    def _decide(self, result: VisitResult, now_s: float) -> Decision:
+        reason, person = result
         claim = self.claim
         if claim:
             person = claim.person
-        if reason == GRANTED:
-            reason = (self._objection(person, now_s) or GRANTED) if person else "unknown_person"
+        if reason == Reason.MATCH:
+            reason = (
+                (self._objection(person, now_s) or Reason.MATCH)
+                if person
+                else Reason.UNKNOWN_PERSON
+            )
         for who in ([] if claim else [DOOR]) + ([person] if person else []):
-            if reason == GRANTED:
+            if reason == Reason.MATCH:
                 self.backoff.forgive(who)
             elif reason in FAILURES:
                 self.backoff.fail(who, now_s)
         if claim is None:
-            return Decision(reason, person, "face", self._other_faces)
+            return Decision(reason, person, Method.FACE, self._other_faces)
         self.claim = None
         self._doorway.close_visits()
-        method = cast(Method, f"{claim.by}+{claim.proof}")
+        method = Method.of(claim.by, claim.proof)
         return Decision(reason, person, method, self._other_faces)

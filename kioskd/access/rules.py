@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import datetime, tzinfo
 from typing import NamedTuple
 
+from kioskd.access.events import Reason
 from kioskd.access.people import Person
 from kioskd.access.schedule import allows
 
@@ -16,26 +17,28 @@ class Now(NamedTuple):
 
 def refusal(
     person: Person | None, now: Now, zone: tzinfo | None, groups: Collection[str] = ()
-) -> str | None:
+) -> Reason | None:
     """The reason to deny, if there is one. `groups`, when given, are all that the door admits.
 
     A zone of None is the system's. People with no dates or hours do not depend on the clock.
     """
     if person is None:
-        return "unknown_person"
+        return Reason.UNKNOWN_PERSON
     if person.suspended:
-        return "suspended"
+        return Reason.SUSPENDED
     if groups and set(groups).isdisjoint(person.groups):
-        return "not_in_group"
+        return Reason.NOT_IN_GROUP
     schedules = [schedule for schedule in (person.schedule, person.group_schedule) if schedule]
     if person.valid_until and now.latest_s > instant_s(person.valid_until, zone):
-        return "expired"
+        return Reason.EXPIRED
     if now.doubt and (person.valid_from or person.valid_until or schedules):
-        return "clock_unsure"
+        return Reason.CLOCK_UNSURE
     if person.valid_from and now.wall_s < instant_s(person.valid_from, zone):
-        return "not_yet_valid"
+        return Reason.NOT_YET_VALID
     local = datetime.fromtimestamp(now.wall_s, zone)
-    return None if all(allows(schedule, local) for schedule in schedules) else "outside_schedule"
+    return (
+        None if all(allows(schedule, local) for schedule in schedules) else Reason.OUTSIDE_SCHEDULE
+    )
 
 
 def instant_s(moment: datetime, zone: tzinfo | None) -> float:

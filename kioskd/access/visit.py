@@ -9,16 +9,15 @@ Invariants:
 """
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple
 
-from kioskd.access.events import GRANTED
-from kioskd.access.liveness.check import Liveness, Verdict
-from kioskd.access.proof_of_life import ProofOfLife
-from kioskd.access.same_face import Likeness, Look, look_at
+from kioskd.access.continuity import Likeness, Look, ProofOfLife, TurnedAway, look_at
+from kioskd.access.events import Reason
 from kioskd.access.tally import FIRST_CHANCE, LATER_CHANCE, MIN_LOOKS, Tally
-from kioskd.access.turned_away import TurnedAway
 from kioskd.arrays import Image, Vector
 from kioskd.detect.face import Face
+from kioskd.liveness.check import Liveness, Verdict
 from kioskd.match.gallery import Match
 from kioskd.match.matcher import Matcher
 
@@ -27,8 +26,15 @@ Recognise = Callable[[Vector], Match]
 TRIES = 3
 
 
-class Outcome(NamedTuple):
-    reason: str
+class Phase(Enum):
+    BETWEEN_TRIES = auto()  # and before the first
+    HELD_BACK = auto()  # ready to try, but the door is backing off
+    TRYING = auto()
+    OVER = auto()  # matched, or out of tries
+
+
+class VisitResult(NamedTuple):
+    reason: Reason
     person: str | None = None
 
 
@@ -47,13 +53,13 @@ class Visit:
         self._turned_away = turned_away
         self._life = ProofOfLife(stages.liveness)
         self._verdict: Verdict | None = None
-        self._tally = Tally(FIRST_CHANCE)
+        self._standard = FIRST_CHANCE
+        self._tally = Tally(self._standard)
         self._tries_left = TRIES
-        self._try_began_s: float | None = None
+        self._phase = Phase.BETWEEN_TRIES
+        self._try_began_s = 0.0
         self._looks_in_try = 0
-        self._kept_waiting = False
-        self._denied = False
-        self._unknown = False
+        self._denial: VisitResult | None = None
         self._matched: str | None = None
         self._likeness: Likeness | None = None
         self.prompt: str | None = None
@@ -68,11 +74,11 @@ class Visit:
 
     def see(
         self, image: Image, face: Face, recognise: Recognise, must_wait: bool, now_s: float
-    ) -> Outcome | None:
+    ) -> VisitResult | None:
         near = face.box.width >= self._stages.min_face_px
-        may_try = self._tries_left > 0 and not must_wait
-        if near and may_try and self._try_began_s is None:
-            self._try_began_s = now_s
+        may_try = self._phase is not Phase.OVER and not must_wait
+        if near and may_try and self._phase is not Phase.TRYING:
+            self._phase, self._try_began_s = Phase.TRYING, now_s
         look, match = look_at(self._stages.matcher, image, face), None
         if look and may_try:
             self._verdict = self._life.observe(image, face, look, now_s)
@@ -80,40 +86,46 @@ class Visit:
         if look and look.facing and near:
             match = recognise(look.vector)
             self._compare_with_visitor(look, match)
-            self._kept_waiting |= must_wait
+            if must_wait and self._phase is not Phase.OVER and not self._looks_in_try:
+                self._phase = Phase.HELD_BACK
         self.prompt = self._guidance(near, bool(look and look.facing), must_wait)
         return self._weigh(match, now_s) if near and may_try else None
 
-    def leave(self) -> Outcome | None:
+    def leave(self) -> VisitResult | None:
         """The face has gone. A glance from someone passing was no attempt."""
-        return self.cut_short() if self._looks_in_try >= MIN_LOOKS or self._kept_waiting else None
+        attempted = self._looks_in_try >= MIN_LOOKS or self._phase is Phase.HELD_BACK
+        return self.cut_short() if attempted else None
 
     def end(self, now_s: float) -> None:
-        if self._likeness and self._unknown:
+        if self._likeness and self._standard is LATER_CHANCE and not self._matched:
             self._turned_away.remember(self._likeness.mean, now_s)
 
-    def cut_short(self, reason: str | None = None) -> Outcome | None:
+    def cut_short(self, reason: Reason | None = None) -> VisitResult | None:
         """End the present try, for the given reason or else for what its evidence lacks."""
         self._life = ProofOfLife(self._stages.liveness)
-        if self._try_began_s is None and not self._kept_waiting:
+        if self._phase in (Phase.BETWEEN_TRIES, Phase.OVER):
             return None
-        return self._deny(Outcome(reason) if reason else self._what_is_lacking())
+        return self._deny(VisitResult(reason) if reason else self._what_is_lacking())
 
     def close(self) -> None:
         """Allow no more tries."""
-        self._tries_left, self._denied = 0, True
+        self._phase = Phase.OVER
 
-    def _weigh(self, match: Match | None, now_s: float) -> Outcome | None:
+    def _weigh(self, match: Match | None, now_s: float) -> VisitResult | None:
         if match:
             if not self._looks_in_try:
-                self._try_began_s, self._kept_waiting = now_s, False
+                self._try_began_s = now_s
             self._looks_in_try += 1
             self._tally.add(match)
             if self._is_proven(match):
-                self._matched, self._unknown, self.prompt = match.person, False, None
+                self._matched, self.prompt = match.person, None
                 self.close()
-                return None if match.person == self._let_in else Outcome(GRANTED, match.person)
-        if self._try_began_s is not None and now_s - self._try_began_s >= self._stages.try_s:
+                return (
+                    None
+                    if match.person == self._let_in
+                    else VisitResult(Reason.MATCH, match.person)
+                )
+        if now_s - self._try_began_s >= self._stages.try_s:
             return self._deny(self._what_is_lacking())
         return None
 
@@ -125,24 +137,30 @@ class Visit:
             and bool(self._likeness and not self._likeness.in_doubt)
         )
 
-    def _what_is_lacking(self) -> Outcome:
+    def _what_is_lacking(self) -> VisitResult:
         if not self._looks_in_try:
-            return Outcome("backed_off" if self._kept_waiting else "no_clear_view")
+            held_back = self._phase is Phase.HELD_BACK
+            return VisitResult(Reason.BACKED_OFF if held_back else Reason.NO_CLEAR_VIEW)
         if self._tally.person is None:
-            return Outcome(self._tally.refusal)
+            return VisitResult(Reason(self._tally.refusal))
         if self._verdict and not self._verdict.live:
-            return Outcome(self._verdict.reason, self._tally.person)
-        return Outcome("no_clear_view", self._tally.person)
+            return VisitResult(Reason(self._verdict.reason), self._tally.person)
+        return VisitResult(Reason.NO_CLEAR_VIEW, self._tally.person)
 
-    def _deny(self, outcome: Outcome) -> Outcome | None:
+    def _deny(self, result: VisitResult) -> VisitResult | None:
         # Looking away cannot be granted, so it uses up no try.
         if self._looks_in_try >= MIN_LOOKS:
-            self._tries_left = max(self._tries_left - 1, 0)
+            self._tries_left -= 1
             if self._tally.person is None:
-                self._tally, self._unknown = Tally(LATER_CHANCE), True
-        self._try_began_s, self._looks_in_try, self._let_in = None, 0, None
-        already_denied, self._denied = self._denied, True
-        return None if already_denied else outcome
+                self._raise_the_bar()
+        self._phase = Phase.BETWEEN_TRIES if self._tries_left else Phase.OVER
+        self._looks_in_try, self._let_in = 0, None
+        earlier, self._denial = self._denial, result
+        return None if earlier else result
+
+    def _raise_the_bar(self) -> None:
+        self._standard = LATER_CHANCE
+        self._tally = Tally(self._standard)
 
     def _compare_with_visitor(self, look: Look, match: Match) -> None:
         if self._likeness:
@@ -150,11 +168,12 @@ class Visit:
             self._likeness.add(look, known_to_differ=another)
         else:
             self._likeness = Likeness(look)
-        if not self._unknown and self._tally.looks < MIN_LOOKS and look in self._turned_away:
-            self._tally, self._unknown = Tally(LATER_CHANCE), True
+        is_new = self._standard is FIRST_CHANCE and self._tally.looks < MIN_LOOKS
+        if is_new and look in self._turned_away:
+            self._raise_the_bar()
 
     def _guidance(self, near: bool, facing: bool, must_wait: bool) -> str | None:
-        if not self._tries_left:
+        if self._phase is Phase.OVER:
             return None if self._matched else "step_back"
         if must_wait:
             return "wait"

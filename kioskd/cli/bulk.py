@@ -53,7 +53,7 @@ def import_list(
 
     with Roster(fleet) as roster:
         if dry_run:  # On a copy, so it meets the same refusals as the real run.
-            roster.db.rehearse()
+            roster.db.warm_up()
         outcomes = Importer(roster, Album(photos), dates, consent).run(sheet.rows)
         with roster.db.flushed_at_end():
             counts = _print_outcomes(outcomes, len(sheet.rows))

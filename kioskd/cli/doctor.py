@@ -47,8 +47,8 @@ def doctor(
 @app.command("compile", hidden=True)
 def compile_kernels() -> None:
     """Fill the compile cache. The installer runs this while the old release keeps the door."""
-    from kioskd.daemon.rehearsal import rehearse
+    from kioskd.daemon.warm_up import warm_up
     from kioskd.detect.finder import FaceFinder
     from kioskd.match.matcher import load_matcher
 
-    rehearse(FaceFinder(), load_matcher(), "passive")
+    warm_up(FaceFinder(), load_matcher(), "passive")

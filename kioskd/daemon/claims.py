@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from kioskd.access.credentials import card_digest, is_among, pin_digest
-from kioskd.access.events import Decision, DoorEvent
+from kioskd.access.events import Decision, DoorEvent, Factor, Method, Reason
 from kioskd.access.gatekeeper import Claim, Gatekeeper
 from kioskd.daemon.door import Door
 from kioskd.daemon.inbox import Inbox
@@ -40,14 +40,14 @@ class Claims:
     def _name_by_card(self, digest: str) -> None:
         holder = self._store.holders.of_card(digest)
         person = holder.id if holder else None
-        self._door.conclude(*self._gatekeeper.name(person, "card", time.monotonic()))
+        self._door.conclude(*self._gatekeeper.name(person, Factor.CARD, time.monotonic()))
 
     def _hash_pin(self, pin: str) -> None:
         # One at a time, or many guesses could be let through before the first had failed.
         if self._hashing:
             return
         if not self._gatekeeper.may_try_pin(time.monotonic()):
-            self._door.conclude(Decision("backed_off", method="pin"))
+            self._door.conclude(Decision(Reason.BACKED_OFF, method=Method.PIN))
             return
         claim = self._gatekeeper.claim
         hashing = self._hasher.submit(_digests, pin, self._store.holders.pin_salts())

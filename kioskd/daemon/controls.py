@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from kioskd.access.enrolment import CameraEnrolment, Sample
-from kioskd.access.events import Decision
+from kioskd.access.events import Decision, Factor
 from kioskd.access.gatekeeper import Gatekeeper
 from kioskd.arrays import Image
 from kioskd.daemon.door import Door
@@ -75,7 +75,9 @@ class Controls:
         self._tell_host = done
         # A refusal comes at once, and must not be recorded inside the command's transaction.
         self._inbox.post(
-            lambda: self._door.conclude(*self._gatekeeper.name(person, "host", time.monotonic()))
+            lambda: self._door.conclude(
+                *self._gatekeeper.name(person, Factor.HOST, time.monotonic())
+            )
         )
 
     def enrol_from_camera(self, done: Callable[[list[Sample] | KioskdError], None]) -> None:
@@ -95,7 +97,7 @@ class Controls:
             sitting.done(KioskdError("enrolment_timed_out", sentence))
 
     def _answer_host(self, decision: Decision, _: Event | None) -> None:
-        if self._tell_host and decision.method.startswith("host"):
+        if self._tell_host and Factor.HOST in decision.method.factors:
             tell_host, self._tell_host = self._tell_host, None
             tell_host(decision)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from kioskd.access.backoff import Backoff
 from kioskd.access.contact import DoorContact
-from kioskd.access.events import Decision, DoorEvent
+from kioskd.access.events import Decision, DoorEvent, Reason
 from kioskd.errors import KioskdError
 from kioskd.hardware.pins import Pins
 from kioskd.store.audit import Event
@@ -67,7 +67,7 @@ class Door:
         event = self._record(decision)
         if event is None:
             if decision.granted:
-                decision = replace(decision, reason="storage_failed")
+                decision = replace(decision, reason=Reason.STORAGE_FAILED)
             self._unrecorded.append(decision)
         # The name stays in the audit trail, whose keeping the site controls.
         log.info("%s by %s: %s", decision.decision, decision.method, decision.reason)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from kioskd.access.events import DoorEvent
+from kioskd.access.events import DoorEvent, Reason
 from kioskd.daemon.claims import Claims
 from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
@@ -101,7 +101,7 @@ class Daemon:
         }
         self.health.report(faults, now_s)
         if faults["camera"]:
-            self.door.conclude(*gatekeeper.cut_short("camera_fault", now_s))
+            self.door.conclude(*gatekeeper.cut_short(Reason.CAMERA_FAULT, now_s))
         self.door.conclude(*gatekeeper.tick(now_s))
         with self._surviving_storage():
             self.door.tick(now_s)

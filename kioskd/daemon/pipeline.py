@@ -6,16 +6,16 @@ from random import SystemRandom
 
 from kioskd.access.backoff import Backoff
 from kioskd.access.doorway import Doorway
-from kioskd.access.events import Decision
+from kioskd.access.events import Decision, Reason
 from kioskd.access.gatekeeper import Gatekeeper, Refusal
-from kioskd.access.liveness.check import Liveness
 from kioskd.access.visit import Stages
 from kioskd.arrays import Image
-from kioskd.daemon.rehearsal import rehearse
 from kioskd.daemon.settings import RecognitionSettings
+from kioskd.daemon.warm_up import warm_up
 from kioskd.detect.face import Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.detect.watcher import Watcher
+from kioskd.liveness.check import Liveness
 from kioskd.store.templates import Templates
 
 log = logging.getLogger(__name__)
@@ -57,7 +57,7 @@ class Pipeline:
                 self._logged.add(type(error))
                 log.exception("A frame could not be processed.")
             self.fault = f"A frame could not be processed ({type(error).__name__})."
-            return self.gatekeeper.cut_short("stage_error", now_s)
+            return self.gatekeeper.cut_short(Reason.STAGE_ERROR, now_s)
         return []
 
 
@@ -70,8 +70,10 @@ def build_pipeline(
 ) -> Pipeline:
     noticed_px = round(settings.min_face_px * NOTICED_AT)
     finder = FaceFinder(settings.detector, noticed_px, settings.skin_gate, settings.threads)
-    rehearse(finder, templates.matcher, settings.liveness)
+    warm_up(finder, templates.matcher, settings.liveness)
     liveness = Liveness(settings.liveness, SystemRandom())
     stages = Stages(templates.matcher, liveness, settings.min_face_px, TRY_S[settings.liveness])
-    gatekeeper = Gatekeeper(Doorway(stages), templates.gallery, refusal, backoff, atm)
+    gatekeeper = Gatekeeper(
+        Doorway(stages), templates.gallery, refusal, backoff, atm, templates.has_face
+    )
     return Pipeline(Watcher(finder), gatekeeper, templates.refresh)

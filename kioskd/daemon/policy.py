@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from kioskd.access import rules
+from kioskd.access.events import Reason
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
 from kioskd.store.state import Store
@@ -29,13 +30,13 @@ class Policy:
         if limit_days := self._settings.access.forget_after_days:
             self._store.forget_unused(limit_days)
 
-    def refusal(self, person_id: str) -> str | None:
+    def refusal(self, person_id: str) -> Reason | None:
         try:
             if self.lockdown:
-                return "lockdown"
+                return Reason.LOCKDOWN
             if self.is_out_of_contact():
-                return "out_of_contact"
+                return Reason.OUT_OF_CONTACT
             person, now = self._store.people.get(person_id), self._store.clock.now()
         except KioskdError:
-            return "storage_failed"
+            return Reason.STORAGE_FAILED
         return rules.refusal(person, now, self._settings.time_zone, self._settings.access.groups)

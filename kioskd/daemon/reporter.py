@@ -12,7 +12,7 @@ from kioskd.daemon.health import Health
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
-from kioskd.daemon.screen.view import View
+from kioskd.daemon.screen.state import ScreenState
 from kioskd.errors import KioskdError
 from kioskd.hardware import systemd
 from kioskd.match.gallery import Gallery
@@ -55,11 +55,13 @@ class Reporter:
         gatekeeper, sitting = self.pipeline.gatekeeper, self.controls.sitting
         faces = () if image is None else self.pipeline.faces
         if sitting:
-            self.screen.show(View(image, faces, sitting.prompt, sitting.enrolment.progress))
+            self.screen.show(ScreenState(image, faces, sitting.prompt, sitting.enrolment.progress))
         elif self._lockdown:
-            self.screen.show(View(image, faces, "locked_down"))
+            self.screen.show(ScreenState(image, faces, "locked_down"))
         else:
-            self.screen.show(View(image, faces, gatekeeper.prompt, pin_pad=gatekeeper.takes_pin))
+            self.screen.show(
+                ScreenState(image, faces, gatekeeper.prompt, pin_pad=gatekeeper.takes_pin)
+            )
 
     def report(self, camera_ok: bool) -> None:
         with suppress(KioskdError):  # The status matters most when the database has failed.

@@ -130,7 +130,7 @@ class Database:
             path.unlink()
             raise
 
-    def rehearse(self) -> None:
+    def warm_up(self) -> None:
         """From now on, work on a private copy, which no file outlives even if this is killed."""
         copy = sqlite3.connect("", isolation_level=None)
         with self._explained():

@@ -87,6 +87,11 @@ class Templates:
             self._loaded |= {person_id: stamps[person_id] for person_id in batch}
         self._change = latest
 
+    def has_face(self, person_id: str) -> bool:
+        """Whether one is enrolled, even if the gallery lacks it because no sample is usable."""
+        self.refresh()
+        return person_id in self._loaded and bool(self._loaded[person_id][0])
+
     def look_alikes(self, person_id: str, faces: Faces) -> list[str]:
         if not faces.vectors:
             return []

@@ -60,6 +60,12 @@ def test_a_pin_neither_replaces_an_enrolled_face_nor_opens_alone(atm):
     assert reasons(atm.visit(stranger())) == ["unknown_face"]
 
 
+def test_a_face_enrolled_after_the_card_was_shown_is_not_replaced_by_the_pin(atm):
+    name(atm, "cy")
+    atm.vision.enrolled.add("cy")
+    assert enter_pin(atm, "cy") == []
+
+
 def test_a_pin_typed_without_its_card_does_not_reveal_that_it_was_right(atm):
     assert enter_pin(atm, "cy") == enter_pin(atm, None)
     assert atm.gatekeeper.backoff.failures == {DOOR: 2}

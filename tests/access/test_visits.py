@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
+from kioskd.access.continuity import REMEMBERED_S
 from kioskd.access.events import Decision
-from kioskd.access.turned_away import REMEMBERED_S
 from tests.support.script import (
     FPS,
     TRY_S,

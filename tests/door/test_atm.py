@@ -5,6 +5,8 @@ import pytest
 from kioskd.access import enrolment
 from kioskd.daemon import claims
 from kioskd.mqtt.commands import Enroll, Verify
+from kioskd.store.people import Faces
+from kioskd.store.state import LOCAL, Store
 from tests.support.broker import wait_until
 from tests.support.door import ADA, BO, RunningDoor, door_settings, enrol, frames_of
 
@@ -75,6 +77,16 @@ def test_wrong_cards_and_pins_are_denied_and_then_rate_limited(atm):
     reasons = [atm.next_decision(lambda: atm.daemon.claims.type_pin("0000")) for _ in range(5)]
     assert [event["reason"] for event in reasons] == ["wrong_pin"] * 4 + ["backed_off"]
     assert atm.pulses() == 0
+
+
+def test_someone_whose_crops_cannot_be_rebuilt_does_not_get_in_by_card_and_pin(state):
+    enrol(state, "di", None, {"card": CARD, "pin": PIN})
+    with Store(state) as store:
+        store.put(store.people.get("di"), Faces([b"damaged"], "an older model", [b"1234"]), LOCAL)
+    with RunningDoor(door_settings(state, access={"mode": "atm"})) as door:
+        by_card = door.next_decision(lambda: door.daemon.claims.present_card(CARD))
+        by_pin = door.next_decision(lambda: door.daemon.claims.type_pin(PIN))
+        assert (by_card["reason"], by_pin["reason"], door.pulses()) == (*["face_unusable"] * 2, 0)
 
 
 def test_the_loop_runs_on_while_a_pin_is_hashed(atm, monkeypatch):

@@ -4,12 +4,12 @@ from random import Random
 
 import pytest
 
-from kioskd.access.liveness.challenge import Challenge
-from kioskd.access.liveness.check import Liveness
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation.head import Pose
 from kioskd.lab.simulation.person import invent_person
 from kioskd.lab.simulation.scene import Stance, draw_person, lobby
+from kioskd.liveness.challenge import Challenge
+from kioskd.liveness.check import Liveness
 
 FPS = 5
 TOWARDS = {"turn_left": 1, "turn_right": -1}

@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 import pytest
 
-from kioskd.access.liveness.check import Liveness
-from kioskd.access.liveness.depth import depth_evidence
-from kioskd.access.liveness.empty_scene import SETTLED_AFTER_S
-from kioskd.access.liveness.patch import cut_patch
-from kioskd.access.liveness.registration import register
-from kioskd.access.liveness.signs import MEMORY_S, Signs
-from kioskd.access.liveness.surround import Surround
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation.head import Pose
 from kioskd.lab.simulation.person import invent_person
 from kioskd.lab.simulation.scene import Stance, draw_person, lobby
+from kioskd.liveness.check import Liveness
+from kioskd.liveness.depth import depth_evidence
+from kioskd.liveness.empty_scene import SETTLED_AFTER_S
+from kioskd.liveness.patch import cut_patch
+from kioskd.liveness.registration import register
+from kioskd.liveness.signs import MEMORY_S, Signs
+from kioskd.liveness.surround import Surround
 
 finder = cache(FaceFinder)
 ROWS, COLUMNS = np.indices(lobby().shape[:2], np.float32)

@@ -7,10 +7,10 @@ import numpy as np
 from kioskd.access.backoff import Backoff
 from kioskd.access.doorway import Doorway
 from kioskd.access.gatekeeper import Gatekeeper
-from kioskd.access.liveness.check import Verdict
 from kioskd.access.visit import Stages
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE, Box, Face
+from kioskd.liveness.check import Verdict
 from kioskd.match.gallery import Match
 from kioskd.match.threshold import Calibration
 
@@ -74,6 +74,10 @@ class ScriptedVision:
 
     def __init__(self):
         self.enrolled = {"ada", "bo"}
+        self.unusable = set()
+
+    def has_face(self, person):
+        return person in self.enrolled | self.unusable
 
     def faces(self, image, now_s):
         for shown in image.values():
@@ -114,7 +118,9 @@ class ScriptedDoor:
         self.vision = vision = ScriptedVision()
         doorway = Doorway(Stages(vision, vision, 80, TRY_S))
         backoff = Backoff(dict(failures), self.now_s)
-        self.gatekeeper = Gatekeeper(doorway, vision, self.refusals.get, backoff, atm)
+        self.gatekeeper = Gatekeeper(
+            doorway, vision, self.refusals.get, backoff, atm, vision.has_face
+        )
         self.pipeline = Pipeline(vision, self.gatekeeper, lambda: None)
 
     def see(self, *shown, frames=1):

@@ -7,14 +7,14 @@ import cv2
 
 from kioskd.arrays import Image
 from kioskd.daemon.doctor.aim import advise
-from kioskd.daemon.screen.view import View
+from kioskd.daemon.screen.state import ScreenState
 from kioskd.imaging.quality import brightness, sharpness
 
 PICTURE_WIDTH_PX = 800
 JPEG_QUALITY = 80
 
 
-def for_visitor(view: View) -> dict[str, Any]:
+def for_visitor(view: ScreenState) -> dict[str, Any]:
     return {
         "picture": None if view.image is None else _data_url(view.image),
         "present": bool(view.faces),
@@ -24,7 +24,7 @@ def for_visitor(view: View) -> dict[str, Any]:
     }
 
 
-def for_installer(view: View, min_face_px: int) -> dict[str, Any]:
+def for_installer(view: ScreenState, min_face_px: int) -> dict[str, Any]:
     if view.image is None:
         return {"picture": None, "faces": []}
     height, width = view.image.shape[:2]

@@ -18,7 +18,7 @@ from aiohttp.typedefs import Handler
 
 from kioskd.choices import DEFAULT_MIN_FACE_PX
 from kioskd.daemon.screen.messages import for_installer, for_visitor
-from kioskd.daemon.screen.view import View
+from kioskd.daemon.screen.state import ScreenState
 from kioskd.errors import KioskdError
 
 PAGE = Path(__file__).with_name("page")
@@ -39,12 +39,12 @@ class Screen:
         self, port: int, on_pin: Callable[[str], None], min_face_px: int = DEFAULT_MIN_FACE_PX
     ) -> None:
         self._port = port
-        self._audiences: dict[str, Callable[[View], dict[str, Any]]] = {
+        self._audiences: dict[str, Callable[[ScreenState], dict[str, Any]]] = {
             "visitor": for_visitor,
             "installer": partial(for_installer, min_face_px=min_face_px),
         }
         self._on_pin = on_pin
-        self._view = View(None)
+        self._view = ScreenState(None)
         self._outcome: dict[str, Any] | None = None
         self._changed = asyncio.Event()
         self._loop = asyncio.new_event_loop()
@@ -69,7 +69,7 @@ class Screen:
         self._thread.join()
         self._loop.close()
 
-    def show(self, view: View) -> None:
+    def show(self, view: ScreenState) -> None:
         self._view = view
         self._loop.call_soon_threadsafe(self._wake_pages)
 
@@ -116,7 +116,7 @@ class Screen:
                 self._on_pin(pin[1])
         return socket
 
-    async def _change_from(self, view: View | None, outcome: dict[str, Any] | None) -> None:
+    async def _change_from(self, view: ScreenState | None, outcome: dict[str, Any] | None) -> None:
         if self._view is view and self._outcome is outcome:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), STILL_S)

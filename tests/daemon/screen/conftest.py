@@ -1,7 +1,7 @@
 import pytest
 
 from kioskd.daemon.screen.server import Screen
-from kioskd.daemon.screen.view import View
+from kioskd.daemon.screen.state import ScreenState
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation.visits import photos
 from tests.support.browser import browser, page
@@ -25,4 +25,4 @@ def screen(pins):
 @pytest.fixture(scope="session")
 def visitor():
     image = photos(3, count=1)[0]
-    return View(image, FaceFinder().find(image))
+    return ScreenState(image, FaceFinder().find(image))

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from kioskd.daemon.screen.server import Screen
-from kioskd.daemon.screen.view import View
+from kioskd.daemon.screen.state import ScreenState
 from kioskd.errors import KioskdError
 from tests.support.broker import wait_until
 from tests.support.browser import serving
@@ -36,8 +36,8 @@ def test_it_shows_the_mirrored_view_and_follows_the_guidance(kiosk, screen, visi
         (replace(visitor, prompt="turn_left"), "Turn left"),
         *((replace(visitor, prompt=code), words) for code, words in ENROLMENT_WORDS.items()),
         (replace(visitor, progress=0.6), "Enrolling: 60%"),
-        (View(visitor.image), "Step up"),
-        (View(None, prompt="come_closer"), "Camera unavailable"),
+        (ScreenState(visitor.image), "Step up"),
+        (ScreenState(None, prompt="come_closer"), "Camera unavailable"),
     ]:
         screen.show(view)
         expect(kiosk.get_by_role("status")).to_contain_text(words)

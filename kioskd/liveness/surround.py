@@ -7,12 +7,12 @@ or a screen brings a background and a border of its own, and the hand that holds
 from collections import deque
 from typing import NamedTuple
 
-from kioskd.access.liveness.background import Background
-from kioskd.access.liveness.borders import BORDER_COVERAGE, Rectangle, find_borders
-from kioskd.access.liveness.empty_scene import EmptyScene
-from kioskd.access.liveness.view import Head, View, head_of, view_of
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
+from kioskd.liveness.background import Background
+from kioskd.liveness.borders import BORDER_COVERAGE, Rectangle, find_borders
+from kioskd.liveness.empty_scene import EmptyScene
+from kioskd.liveness.view import Head, View, head_of, view_of
 
 GLANCE_EVERY_S = 0.18
 MEMORY_S = 2

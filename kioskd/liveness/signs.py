@@ -4,12 +4,12 @@ from collections import deque
 from itertools import cycle
 from typing import Literal
 
-from kioskd.access.liveness.depth import depth_evidence
-from kioskd.access.liveness.expression import Difference
-from kioskd.access.liveness.patch import Patch, cut_patch
-from kioskd.access.liveness.registration import register
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
+from kioskd.liveness.depth import depth_evidence
+from kioskd.liveness.expression import Difference
+from kioskd.liveness.patch import Patch, cut_patch
+from kioskd.liveness.registration import register
 
 Sign = Literal["depth", "blink", "speech"]
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.view import View
 from kioskd.arrays import Array
+from kioskd.liveness.view import View
 
 CORNERS, SPACING_PX = 80, 12
 MIN_STRENGTH = 0.0008  # Fainter corners, such as a codec leaves on a bare wall, seem to wander.

@@ -10,7 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.patch import (
+from kioskd.arrays import Array
+from kioskd.imaging.geometry import as_points
+from kioskd.liveness.patch import (
     COLUMNS,
     EYE_DISTANCE_PX,
     EYES_AND_MOUTH_PX,
@@ -20,8 +22,6 @@ from kioskd.access.liveness.patch import (
     X,
     Y,
 )
-from kioskd.arrays import Array
-from kioskd.imaging.geometry import as_points
 
 MAX_STEPS = 5
 SETTLED_PX = 0.04

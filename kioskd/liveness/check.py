@@ -3,12 +3,12 @@
 from random import Random
 from typing import NamedTuple
 
-from kioskd.access.liveness.challenge import Challenge
-from kioskd.access.liveness.signs import Signs
-from kioskd.access.liveness.surround import Surround
 from kioskd.arrays import Image
 from kioskd.choices import LivenessMode
 from kioskd.detect.face import Face
+from kioskd.liveness.challenge import Challenge
+from kioskd.liveness.signs import Signs
+from kioskd.liveness.surround import Surround
 
 # A video shows life at once, but the hand that holds it needs a moment to give itself away.
 MIN_WATCH_S = 0.55

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.empty_scene import Scene
-from kioskd.access.liveness.motion import follow_corners
-from kioskd.access.liveness.view import LEVELS_A_LOG, SAME_THING_LIKENESS, Head, View
 from kioskd.arrays import Array
+from kioskd.liveness.empty_scene import Scene
+from kioskd.liveness.motion import follow_corners
+from kioskd.liveness.view import LEVELS_A_LOG, SAME_THING_LIKENESS, Head, View
 
 GRID_PX = 3  # Neighbouring pixels say the same thing.
 GRID = np.s_[::GRID_PX, ::GRID_PX]

@@ -7,9 +7,9 @@ can ripple like a nose, but then the rest of it does not move as a head would.
 
 import numpy as np
 
-from kioskd.access.liveness.patch import EYE_DISTANCE_PX, X, Y
-from kioskd.access.liveness.registration import FIELDS, ON_FACE, RELIEF, Registration
 from kioskd.arrays import Array
+from kioskd.liveness.patch import EYE_DISTANCE_PX, X, Y
+from kioskd.liveness.registration import FIELDS, ON_FACE, RELIEF, Registration
 
 MIN_BULGE = 0.018  # eye distances: a turn of about 4°
 # The nose's move, as a share of the bulge.

@@ -8,7 +8,7 @@ from kioskd.detect.face import Face
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ScreenState:
     image: Image | None  # None while the camera is down
     faces: Sequence[Face] = ()
     prompt: str | None = None  # a code; page/words.js has the sentences

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from kioskd.access.liveness.view import LEVELS_A_LOG
 from kioskd.arrays import Array, Image
 from kioskd.imaging.kernel import kernel
+from kioskd.liveness.view import LEVELS_A_LOG
 
 MIN_STEP = 0.04 * LEVELS_A_LOG
 MAX_OLD_STEP = 0.3  # of the step that is there now

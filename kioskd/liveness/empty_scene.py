@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.motion import follow_corners
-from kioskd.access.liveness.view import SAME_THING_LIKENESS, View, view_of
 from kioskd.arrays import Array, Image
+from kioskd.liveness.motion import follow_corners
+from kioskd.liveness.view import SAME_THING_LIKENESS, View, view_of
 
 # A screen held up before its video shows a face must not become the scene.
 SETTLED_AFTER_S = 8

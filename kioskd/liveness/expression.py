@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.patch import COLUMNS, ROWS, Patch, X, Y, blurred
-from kioskd.access.liveness.registration import ON_FACE
 from kioskd.arrays import Array
+from kioskd.liveness.patch import COLUMNS, ROWS, Patch, X, Y, blurred
+from kioskd.liveness.registration import ON_FACE
 
 MAX_CHANGE_ELSEWHERE = 0.11
 MIN_TIMES_RING = 2.2
@@ -61,7 +61,7 @@ class Difference:
         self._change = (self._after - self._before).ravel()
         mean = (self._after + self._before) / 2
         blurs = [cv2.Sobel(mean, -1, dx, 2 - dx) for dx in range(3)]
-        self._excuses = np.array([mean, np.ones_like(mean), *blurs]).reshape(-1, mean.size)
+        self._optical_changes = np.array([mean, np.ones_like(mean), *blurs]).reshape(-1, mean.size)
         self._energy = _local_energy(self._unexplained(FACE).reshape(mean.shape), 1.5)
 
     def shows_blink(self) -> bool:
@@ -90,7 +90,9 @@ class Difference:
         )
 
     def _share_changed(self, place: Array) -> float:
-        return float(self._unexplained(place)[place].var() / (self._excuses[0, place].var() + 1e-6))
+        return float(
+            self._unexplained(place)[place].var() / (self._optical_changes[0, place].var() + 1e-6)
+        )
 
     def _greatest_change(self, ring: Array) -> float:
         texture = np.minimum(_local_energy(self._before, 2), _local_energy(self._after, 2))
@@ -99,9 +101,9 @@ class Difference:
 
     def _unexplained(self, place: Array) -> Array:
         """The change, less what other light, focus or motion blur in that place accounts for."""
-        excuses = self._excuses[:, place]
-        inverse = cv2.invert(excuses @ excuses.T, flags=cv2.DECOMP_SVD)[1]
-        return self._change - inverse @ (excuses @ self._change[place]) @ self._excuses
+        optical = self._optical_changes[:, place]
+        inverse = cv2.invert(optical @ optical.T, flags=cv2.DECOMP_SVD)[1]
+        return self._change - inverse @ (optical @ self._change[place]) @ self._optical_changes
 
 
 def _local_energy(picture: Array, sigma_px: float) -> Array:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.edges import changed_edges, level_edges
-from kioskd.access.liveness.view import Head, View
 from kioskd.arrays import Array, Image
+from kioskd.liveness.edges import changed_edges, level_edges
+from kioskd.liveness.view import Head, View
 
 MIN_SLIDE = 0.08  # of an edge's step: a fifth of a pixel
 MAX_SLANT = np.radians(24)

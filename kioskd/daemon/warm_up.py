@@ -9,20 +9,20 @@ from random import Random
 import cv2
 import numpy as np
 
-from kioskd.access.liveness.check import Liveness
 from kioskd.arrays import Image
 from kioskd.choices import LivenessMode
 from kioskd.detect.face import BROWS, LEFT_EYE, MOUTH, RIGHT_EYE, Box, Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.imaging.geometry import as_points
+from kioskd.liveness.check import Liveness
 from kioskd.match.crops import cut_crop, embed_crop
 from kioskd.match.matcher import Matcher
 
 SIDE_PX, FACE_PX = 240, 100
 
 
-def rehearse(finder: FaceFinder, matcher: Matcher, mode: LivenessMode) -> None:
+def warm_up(finder: FaceFinder, matcher: Matcher, mode: LivenessMode) -> None:
     finder.warm_up()
     shape = FACE_PX * finder.landmarks.mean + SIDE_PX / 2 * (1 + 1j)
     face = Face(Box.square(SIDE_PX / 2, SIDE_PX / 2, FACE_PX), 0, as_points(shape))
