@@ -14,10 +14,10 @@ from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.imaging.photos import WORKING_SIDE_PX, read_photo
 from kioskd.match.crops import cut_crop, embed_crop
-from kioskd.match.gallery import template_of
+from kioskd.match.gallery import score_against, sole_bar
 from kioskd.match.matcher import Matcher
 
-SEARCH_FROM_PX = 32  # Below what is accepted, so that a small face is called small.
+SEARCH_FROM_PX = 28  # Below what is accepted, so that a small face is called small.
 CAMERA_SAMPLES = 8
 SAMPLE_GAP_S = 0.3
 TURN_PATIENCE_S = 3  # Not everyone can turn their head.
@@ -37,7 +37,16 @@ class Sample(NamedTuple):
 
 class Sampled(NamedTuple):
     samples: list[Sample]
-    skipped: list[str]  # A sentence for each photo that could not be used.
+    skipped: list[str]  # A sentence for each photo that could not be used, or was set aside.
+    doubtful: Sequence[Sample] = ()  # Set aside, since a door would not take them for the rest.
+
+
+class DoubtfulFacesError(KioskdError):
+    """No new sample is surely the person's. Someone who is shown both may still confirm them."""
+
+    def __init__(self, sentence: str, samples: Sequence[Sample]) -> None:
+        super().__init__("different_people", sentence)
+        self.samples = samples
 
 
 def sample_photos(
@@ -54,15 +63,36 @@ def sample_photos(
     skipped = [sentence for _, sentence in refusals]
     if not samples:
         raise KioskdError(refusals[0][0] if refusals else "no_photos", " ".join(skipped))
-    vectors = np.array([sample.vector for sample in samples])
-    odd = odd_ones_out(matcher, vectors, known)
+    odd = odd_ones_out(matcher, np.array([sample.vector for sample in samples]), known)
+    kept = [sample for index, sample in enumerate(samples) if index not in odd]
+    doubtful = [samples[index] for index in odd]
     others = "the other photos" if known is None else "the person who is enrolled"
-    if 2 * len(odd) >= len(samples) or min(odd.values(), default=1) < matcher.calibration.unlike:
+    # Without a majority, nothing says which of two people was meant.
+    plainly_others = sum(score < matcher.calibration.unlike for score in odd.values())
+    if not kept or (known is None and 2 * plainly_others >= len(samples)):
         names = ", ".join(labels[index] for index in odd)
-        raise KioskdError("different_people", f"{names}: This is not the face of {others}.")
-    # A photo from another year can be this far from the rest. It is safer left out.
+        raise DoubtfulFacesError(f"{names}: This is not the face of {others}.", samples)
     skipped += [f"{labels[index]}: This may not be the face of {others}." for index in odd]
-    return Sampled([each for index, each in enumerate(samples) if index not in odd], skipped)
+    return Sampled(kept, skipped, doubtful)
+
+
+def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> dict[int, float]:
+    """Those that a door would not take for the person, with their scores.
+
+    New samples never vouch for each other against `known` ones. Without any, the person is the
+    group that grows from the most central sample, or from the first of two.
+    """
+    bar = sole_bar(matcher)
+    if known is not None:
+        scores = score_against(matcher, vectors, known).tolist()
+        return {index: score for index, score in enumerate(scores) if not score >= bar}
+    inside = [int((vectors @ vectors.sum(axis=0)).argmax()) if len(vectors) > 2 else 0]
+    while True:
+        everyone = enumerate(score_against(matcher, vectors, vectors[inside]).tolist())
+        outside = {index: score for index, score in everyone if index not in inside}
+        if not outside or not max(outside.values()) >= bar:
+            return outside
+        inside.append(max(outside, key=outside.__getitem__))
 
 
 class CameraEnrolment:
@@ -94,7 +124,7 @@ class CameraEnrolment:
             if side * turned < VARIED_TURN:
                 return guidance
         try:
-            sample = _sample(self._matcher, image, faces)
+            sample = take_sample(self._matcher, image, faces)
         except KioskdError as error:
             return GUIDANCE.get(error.code, "look_at_camera")
         if self.samples and not self._continues(sample.vector):
@@ -106,12 +136,10 @@ class CameraEnrolment:
 
     def _continues(self, vector: Vector) -> bool:
         earlier = np.array([sample.vector for sample in self.samples])
-        matcher, look = self._matcher, vector[None]
-        score = _scores(matcher, look, matcher.crowding(look), earlier).item()
-        return score >= matcher.calibration.floor
+        return not odd_ones_out(self._matcher, vector[None], earlier)
 
 
-def _sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:
+def take_sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:
     # The vector comes from the stored crop, so every door, and every rebuild, gets the same one.
     crop = cut_crop(image, enrollable(image, faces))
     return Sample(crop, embed_crop(matcher, crop))
@@ -119,27 +147,9 @@ def _sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:
 
 def _sample_photo(matcher: Matcher, photo: Path | bytes) -> Sample:
     image = read_photo(photo, WORKING_SIDE_PX)
-    return _sample(matcher, image, _finder().find(image))
+    return take_sample(matcher, image, _finder().find(image))
 
 
 @functools.cache
 def _finder() -> FaceFinder:
     return FaceFinder(min_face_px=SEARCH_FROM_PX)
-
-
-def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> dict[int, float]:
-    """Grow one group by its most alike outsider. Gives the scores of those that never join."""
-    inside = [] if known is not None else [int((vectors @ vectors.sum(axis=0)).argmax())]
-    crowding = matcher.crowding(vectors)
-    while True:
-        group = vectors[inside] if known is None else np.concatenate([known, vectors[inside]])
-        everyone = enumerate(_scores(matcher, vectors, crowding, group).tolist())
-        scores = {index: score for index, score in everyone if index not in inside}
-        if not scores or not max(scores.values()) >= matcher.calibration.plausible:
-            return scores
-        inside.append(max(scores, key=scores.__getitem__))
-
-
-def _scores(matcher: Matcher, vectors: Array, crowding: Array, samples: Array) -> Array:
-    template = template_of(samples)
-    return vectors @ (matcher.signs * template) - (crowding + matcher.crowding(template[None])) / 2

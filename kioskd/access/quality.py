@@ -1,14 +1,18 @@
 """Whether a picture's face is good enough to enrol. A poor sample resembles every poor look."""
 
+from collections.abc import Sequence
+
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.errors import KioskdError
 from kioskd.imaging.quality import brightness, sharpness
+from kioskd.match.crops import CROP_BOX, read_crop
 
-MIN_FACE_PX = 60
+MIN_FACE_PX = 40
 MIN_BRIGHTNESS = 35
-MIN_SHARPNESS = 0.13
+MIN_SHARPNESS = 0.16
 MAX_TURN = 0.4
+GOOD_BRIGHTNESS, GOOD_SHARPNESS = 60, 0.2
 BYSTANDER_SHARE = 0.5  # A face narrower than this share of the largest is in the background.
 
 
@@ -29,3 +33,16 @@ def enrollable(image: Image, faces: list[Face]) -> Face:
     if abs(face.turn) > MAX_TURN:
         raise KioskdError("turned_away", "The face is turned away")
     return face
+
+
+def weakness(crops: Sequence[bytes]) -> str | None:
+    """What is wrong with an enrolment in which every sample is only just good enough."""
+    faults = set()
+    for image in map(read_crop, crops):
+        if brightness(image, CROP_BOX) < GOOD_BRIGHTNESS:
+            faults.add("dim")
+        elif sharpness(image, CROP_BOX) < GOOD_SHARPNESS:
+            faults.add("small or soft")
+        else:
+            return None
+    return " or ".join(sorted(faults)) or None

@@ -3,6 +3,8 @@
 The framing is part of the stored format, so it does not depend on a model.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -17,6 +19,7 @@ from kioskd.match.matcher import Matcher
 
 CROP_PX = 176
 CROP_FACE_PX = 112
+CROP_BOX = Box.square((CROP_PX - 1) / 2, (CROP_PX - 1) / 2, CROP_FACE_PX)
 JPEG_QUALITY = 92
 
 
@@ -27,13 +30,25 @@ def cut_crop(image: Image, face: Face) -> bytes:
     return cv2.imencode(".jpg", crop, options)[1].tobytes()
 
 
-def embed_crop(matcher: Matcher, crop: bytes) -> Vector:
+def read_crop(crop: bytes) -> Image:
     image = read_photo(crop, max_pixels=CROP_PX**2)
     if image.shape[:2] != (CROP_PX, CROP_PX):
         raise KioskdError("bad_photo", f"A face crop must be {CROP_PX} pixels square.")
-    middle = (CROP_PX - 1) / 2
-    shape = load_landmarks().fit(Pyramid(image), complex(middle, middle), CROP_FACE_PX)
-    face = Face(Box.square(middle, middle, CROP_FACE_PX), np.inf, as_points(shape))
+    return image
+
+
+def side_by_side(*rows: Sequence[bytes]) -> bytes:
+    """One JPEG, with a row for each set of crops, for someone to compare them."""
+    sheet = np.full((len(rows) * CROP_PX, max(map(len, rows)) * CROP_PX, 3), 255, np.uint8)
+    for strip, crops in zip(np.split(sheet, len(rows)), rows, strict=True):
+        strip[:, : len(crops) * CROP_PX] = np.hstack([read_crop(crop) for crop in crops])
+    return cv2.imencode(".jpg", sheet)[1].tobytes()
+
+
+def embed_crop(matcher: Matcher, crop: bytes) -> Vector:
+    image = read_crop(crop)
+    shape = load_landmarks().fit(Pyramid(image), complex(*CROP_BOX.centre), CROP_FACE_PX)
+    face = Face(CROP_BOX, np.inf, as_points(shape))
     vector = matcher.embed(image, face)
     if vector is None:
         raise KioskdError("no_face", "What was found does not look enough like a face.")

@@ -1,7 +1,7 @@
 """The enrolled people's templates, and who among them a face is."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +13,13 @@ from kioskd.imaging.linear import Linear
 from kioskd.match.matcher import Matcher
 from kioskd.match.threshold import RIVALS
 
+MATCH_MARGIN = (
+    1.0  # A visit offers many looks, which makes a stranger e times luckier than one does.
+)
+MOST_LIFT = 4.0  # The margin that a door's own samples can add.
+LEARNED_COST = (
+    1.0  # They are one more thing for a stranger to resemble, so they count this much less.
+)
 ESTIMATE_COMPARISONS = 100_000  # Bounds the time that estimating the stranger rate takes.
 LOOK_ALIKE_RISK = 0.01  # Looks scatter about a template, so a near miss is flagged too.
 STALE_AFTER_SHARE = 0.05  # Of the gallery changed.
@@ -23,10 +30,10 @@ class Match(NamedTuple):
     nearest: str | None
     similarity: float
     reason: Literal["match", "unknown_face", "close_call"]
-    margin: float = 0.0  # A stranger matches this well e^margin times more rarely than the risk.
+    margin: float = 0.0  # A stranger comes this near e^margin times more rarely than the risk.
 
 
-NOBODY = Match(None, None, 0.0, "unknown_face")
+NOBODY = Match(None, None, 0.0, "unknown_face", -math.inf)
 
 
 class Gallery:
@@ -38,6 +45,7 @@ class Gallery:
         self._rows: dict[str, int] = {}
         self._templates = _Rows()
         self._first_samples = _Rows()  # They stand in for strangers.
+        self._learned: dict[str, tuple[Array, Array]] = {}  # vectors, and their crowding
         self._rate, self._changes = risk, 0
 
     def __len__(self) -> int:
@@ -60,7 +68,15 @@ class Gallery:
         self._first_samples.put(rows, Linear.quantised(np.array([v[0] for v in samples.values()])))
         self._changes += len(rows)
 
+    def set_learned(self, person: str, vectors: Sequence[Vector]) -> None:
+        """Replace the samples that this door has kept of the person. They last until `remove`."""
+        self._learned.pop(person, None)
+        if len(vectors) and person in self:
+            rows = np.array(vectors)
+            self._learned[person] = rows * self._matcher.signs, self._matcher.crowding(rows)
+
     def remove(self, person: str) -> None:
+        self._learned.pop(person, None)
         row, last = self._rows.pop(person), self.people.pop()
         if last != person:
             self.people[row], self._rows[last] = last, row
@@ -69,7 +85,7 @@ class Gallery:
         self._changes += 1
 
     def scores(self, vector: Vector) -> Array:
-        """Against each of `people`."""
+        """Against each of `people`, as they were enrolled."""
         if not self.people:
             return np.zeros(0, np.float32)
         probe = vector[None]
@@ -77,17 +93,18 @@ class Gallery:
         return likeness - self._matcher.crowding(probe)[0] / 2
 
     def identify(self, vector: Vector) -> Match:
-        return self.decide(self.scores(vector))
+        return self.decide(self._lifted(self.scores(vector), vector))
 
     def identify_all(self, image: Image, faces: list[Face]) -> list[Match]:
         vectors = [self._matcher.embed(image, face) for face in faces]
         return [NOBODY if vector is None else self.identify(vector) for vector in vectors]
 
-    def verify(self, vector: Vector, person: str) -> Match:
+    def verify(self, vector: Vector, person: str, learned: bool = True) -> Match:
         """One to one: the others cannot be named, but still show how alike strangers are here."""
         if person not in self:
             return NOBODY
-        return self.decide(self.scores(vector), self._rows[person])
+        scores = self.scores(vector)
+        return self.decide(self._lifted(scores, vector) if learned else scores, self._rows[person])
 
     def decide(self, scores: Array, row: int | None = None) -> Match:
         """Judge the best of `scores`, or the given row. Minus infinity leaves a person out."""
@@ -97,11 +114,14 @@ class Gallery:
         person, score, rivals = self.people[row], float(scores[row]), _rivals(scores, row)
         calibration = self._matcher.calibration
         margin = (score - self._needed(scores, row, rivals)) / calibration.tail
-        if not margin >= 0:
-            return Match(None, person, score, "unknown_face")
-        if len(rivals) and score - rivals[0] < calibration.close_call:
-            return Match(None, person, score, "close_call")
-        return Match(person, person, score, "match", margin)
+        spare = (score - float(rivals[0]) - calibration.close_call) if len(rivals) else math.inf
+        close = MATCH_MARGIN + spare / calibration.tail
+        if not margin >= MATCH_MARGIN:
+            margin = min(margin, close) if math.isfinite(margin) else -math.inf
+            return Match(None, person, score, "unknown_face", margin)
+        if spare < 0:
+            return Match(None, person, score, "close_call", close)
+        return Match(person, person, score, "match", min(margin, close))
 
     def look_alikes(self, vectors: Array, other_than: str | None = None) -> list[str]:
         """Those whom a person with these samples could be taken for, the most alike first."""
@@ -121,12 +141,26 @@ class Gallery:
             self._rate, self._changes = self._estimate_rate(), 0
         return self._rate
 
+    def _lifted(self, scores: Array, vector: Vector) -> Array:
+        """Raise the leaders' scores by their learned samples. Nobody else could be named."""
+        if not self._learned:
+            return scores
+        tail, crowding = self._matcher.calibration.tail, self._matcher.crowding(vector[None])[0]
+        for row in np.argpartition(-scores, min(RIVALS, len(scores) - 1))[: RIVALS + 1]:
+            if learned := self._learned.get(self.people[row]):
+                samples, their_crowding = learned
+                best = (samples @ vector - (their_crowding + crowding) / 2).max()
+                scores[row] += np.clip(
+                    best - LEARNED_COST * tail - scores[row], 0, MOST_LIFT * tail
+                )
+        return scores
+
     def _needed(self, scores: Array, row: int, rivals: Array) -> float:
         templates, others = self._templates.first(len(self)), np.isfinite(scores)
         others[row] = False
         cosines = templates(templates.row(row)[None])[0] - templates.biases
-        kinship = float(cosines[others].sum()) / max(others.sum(), 1)
-        return self._matcher.calibration.needed(rivals, kinship, self._risk)
+        site_likeness = float(cosines[others].sum()) / max(others.sum(), 1)
+        return self._matcher.calibration.needed(rivals, site_likeness, self._risk)
 
     def _estimate_rate(self) -> float:
         """Try people against the gallery without them, and extend the nearest misses' tail."""
@@ -139,10 +173,24 @@ class Gallery:
             scores = self.scores(samples.row(row))
             scores[row] = -np.inf
             best = int(scores.argmax())
-            shortfalls.append(self._needed(scores, best, _rivals(scores, best)) - scores[best])
+            needed = self._needed(scores, best, _rivals(scores, best))
+            shortfalls.append(needed + MATCH_MARGIN * calibration.tail - scores[best])
         share = max(0.1, 1 / count)
         extended = share * math.exp(-max(np.quantile(shortfalls, share), 0) / calibration.tail)
         return max(extended, float(np.mean(np.array(shortfalls) <= 0)))
+
+
+def sole_bar(matcher: Matcher, risk: float = DEFAULT_RISK) -> float:
+    """The score that names someone who is enrolled alone."""
+    calibration = matcher.calibration
+    return calibration.needed(np.zeros(0), 0, risk) + MATCH_MARGIN * calibration.tail
+
+
+def score_against(matcher: Matcher, vectors: Array, samples: Array) -> Array:
+    """Each vector's score against a person with these samples."""
+    template = template_of(samples)
+    crowding = matcher.crowding(vectors) + matcher.crowding(template[None])
+    return vectors @ (matcher.signs * template) - crowding / 2
 
 
 def template_of(vectors: Array) -> Vector:

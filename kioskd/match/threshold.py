@@ -31,12 +31,12 @@ class Calibration(NamedTuple):
     plausible: float  # One pair of strangers in a hundred scores more.
     unlike: float  # One in ten does.
 
-    def needed(self, rivals: Array, kinship: float, risk: float) -> float:
+    def needed(self, rivals: Array, site_likeness: float, risk: float) -> float:
         """Given the runners-up's scores, and the match's mean cosine with the other templates."""
         needed = self.floor + self.caution
         if len(rivals) == RIVALS:
-            if kinship > self.caution / 2:  # Photos from anywhere have a little, by chance.
-                needed -= min(kinship, self.caution)
+            if site_likeness > self.caution / 2:  # Photos from anywhere have a little, by chance.
+                needed -= min(site_likeness, self.caution)
             needed = max(needed, float(rivals.mean()) + self.lead)
         return needed + self.tail * math.log(DEFAULT_RISK / risk)
 

@@ -3,9 +3,12 @@ import numpy as np
 import pytest
 
 from kioskd.access.enrolment import CAMERA_SAMPLES, CameraEnrolment, sample_photos
+from kioskd.access.quality import weakness
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
+from kioskd.lab.simulation.scene import with_noise
 from kioskd.lab.simulation.visits import lobby, photos, visit
+from kioskd.match.crops import CROP_PX, side_by_side
 from kioskd.match.matcher import load_matcher
 
 MATCHER = load_matcher()
@@ -13,10 +16,12 @@ POOR = {
     "no_face": lambda photo: lobby(),
     "several_faces": lambda photo: np.hstack([photo, photos(2, 1)[0]]),
     "too_small": lambda photo: cv2.resize(
-        photo, None, fx=0.28, fy=0.28, interpolation=cv2.INTER_AREA
+        photo, None, fx=0.2, fy=0.2, interpolation=cv2.INTER_AREA
     ),
     "too_dark": lambda photo: photo // 8,
-    "blurred": lambda photo: cv2.GaussianBlur(photo, (0, 0), 5),
+    "blurred": lambda photo: with_noise(
+        cv2.GaussianBlur(photo, (0, 0), 6), np.random.default_rng(0), levels=4
+    ),
 }
 
 
@@ -48,12 +53,42 @@ def test_good_photos_are_kept_and_the_poor_one_is_named():
     assert len(sampled.samples) == 2 and sampled.skipped == ["2.png: No face was found."]
 
 
-def test_somebody_elses_photo_is_named_whether_sent_with_them_or_later():
-    refusal = refusal_of(labelled([*photos(1, 3), *photos(2, 1)]))
-    assert refusal.code == "different_people" and str(refusal).startswith("3.png:")
-    known = np.array([each.vector for each in sample_photos(MATCHER, labelled(photos(1))).samples])
-    assert refusal_of(labelled(photos(2, 2)), known).code == "different_people"
-    assert sample_photos(MATCHER, labelled(photos(1, 2, seed=5)), known).samples
+def samples_of(images):
+    return sample_photos(MATCHER, labelled(images)).samples
+
+
+def test_somebody_elses_photo_is_set_aside_and_named_and_the_rest_are_kept():
+    sampled = sample_photos(MATCHER, labelled([*photos(2, 1), *photos(1, 3)]))
+    assert len(sampled.samples) == 3 and sampled.skipped[0].startswith("0.png: This may not be")
+    assert [each.crop for each in sampled.doubtful] == [samples_of(photos(2, 1))[0].crop]
+
+
+def test_two_people_in_equal_numbers_are_refused():
+    assert refusal_of(labelled([*photos(1, 2), *photos(2, 2)])).code == "different_people"
+
+
+def test_added_photos_must_each_match_and_cannot_vouch_for_each_other():
+    known = np.array([each.vector for each in samples_of(photos(1))])
+    refusal = refusal_of(labelled(photos(2, 2)), known)
+    assert refusal.code == "different_people" and len(refusal.samples) == 2
+    sampled = sample_photos(MATCHER, labelled([*photos(1, 1, seed=5), *photos(2, 3)]), known)
+    assert (len(sampled.samples), len(sampled.doubtful)) == (1, 3)
+
+
+def test_both_faces_can_be_shown_in_one_picture():
+    known, new = ([each.crop for each in samples_of(photos(n, n))] for n in (3, 1))
+    sheet = cv2.imdecode(np.frombuffer(side_by_side(known, new), np.uint8), cv2.IMREAD_COLOR)
+    assert sheet.shape == (2 * CROP_PX, 3 * CROP_PX, 3)
+
+
+def test_a_directory_thumbnail_enrols_and_a_dim_or_soft_enrolment_is_flagged():
+    (photo,) = photos(1, 1)
+    thumbnail = cv2.resize(photo[60:410, 25:375], (96, 96), interpolation=cv2.INTER_AREA)
+    assert samples_of([thumbnail])
+    blurred = cv2.GaussianBlur(photo, (0, 0), 3.6)
+    good, soft, dim = (samples_of([each])[0].crop for each in (photo, blurred, photo // 4))
+    assert weakness([soft, dim]) == "dim or small or soft"
+    assert weakness([dim, good]) is None
 
 
 def test_the_camera_starts_again_when_another_person_steps_in():

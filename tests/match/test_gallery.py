@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from kioskd.match.gallery import NOBODY, Gallery
+from kioskd.match.gallery import MATCH_MARGIN, NOBODY, Gallery
 from kioskd.match.matcher import load_matcher
 
 MATCHER = load_matcher()
 LOWEST_FLOOR, LEAD, TAIL, CAUTION, *_ = MATCHER.calibration
+LOWEST_FLOOR, LEAD = LOWEST_FLOOR + MATCH_MARGIN * TAIL, LEAD + MATCH_MARGIN * TAIL
 FLOOR = LOWEST_FLOOR + CAUTION
 
 
@@ -50,6 +51,12 @@ def test_a_gallery_from_one_camera_does_lower_it():
     gallery.update({f"p{n}": (face + camera / 2)[None] for n, face in enumerate(people)})
     verdicts = [gallery.decide(np.array([LOWEST_FLOOR + up, *[-0.5] * 9])) for up in (0.01, -0.01)]
     assert [each.reason for each in verdicts] == ["match", "unknown_face"]
+
+
+def test_a_refusal_says_how_near_the_nearest_came():
+    match = gallery_of(1).decide(np.array([FLOOR - 2 * TAIL]))
+    assert (match.person, match.nearest) == (None, "p0")
+    assert match.margin == pytest.approx(MATCH_MARGIN - 2)
 
 
 def test_a_close_call_is_denied():

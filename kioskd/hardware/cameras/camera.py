@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from kioskd.arrays import Image
 from kioskd.errors import KioskdError
+from kioskd.hardware.cameras.metering import Exposable, FaceMeter
 from kioskd.hardware.cameras.picture import is_black
 from kioskd.hardware.cameras.source import STALL_S, Source
+from kioskd.imaging.quality import Region, brightness
 
 REOPEN_AFTER_S = 1
 HUNG_AFTER_S = 30
@@ -29,6 +31,7 @@ class Camera:
         self._stopping = threading.Event()
         # A driver can hang for good, and must not then stop the process from ending.
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
+        self._meter = FaceMeter()
         self._failure: str | None = None
         self._tried_s = self._delivered_s = self._lit_s = time.monotonic()
 
@@ -43,6 +46,10 @@ class Camera:
     def take(self) -> Frame | None:
         """The newest frame, once."""
         return self._newest.pop() if self._newest else None
+
+    def meter(self, frame: Frame, face: Region) -> None:
+        """Expose for this face. The camera's own metering returns soon after the last call."""
+        self._meter.see(brightness(frame.image, face), frame.taken_s)
 
     def fault(self, now_s: float) -> str | None:
         """Asked from outside the thread, so a read that never returns is reported too."""
@@ -75,6 +82,7 @@ class Camera:
             self._stopping.wait(REOPEN_AFTER_S)
 
     def _drain(self) -> None:
+        exposed = 0.0
         while not self._stopping.is_set():
             image = self._source.read()
             if image is None:
@@ -87,3 +95,7 @@ class Camera:
             self._failure = None
             self._newest.append(Frame(image, now_s))
             self._on_frame()
+            if (stops := self._meter.stops(now_s)) != exposed:
+                exposed = stops
+                if isinstance(self._source, Exposable):
+                    self._source.expose(stops)

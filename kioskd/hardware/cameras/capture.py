@@ -14,6 +14,8 @@ from kioskd.hardware.cameras.source import STALL_S, camera_fault
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(STALL_S))
 os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
 
+MANUAL, AUTOMATIC = 1, 3  # V4L2's exposure modes. Webcams call the automatic one aperture priority.
+EXPOSURE_UNIT_S = 1e-4
 MAX_BEHIND_S = 2
 CLOCK_DRIFT = 0.02  # far more than a camera's clock loses
 
@@ -38,12 +40,15 @@ class UsbCamera(_Capture):
     def __init__(self, device: Path, width_px: int, height_px: int, fps: float) -> None:
         super().__init__()
         self._device = device
+        self._frame_s = 1 / fps
+        self._chosen_exposure = 0.0  # the camera's own, while it is overruled
         self._wishes = {
             # Raw formats are tried first, and USB 2 cannot carry them at full rate.
             cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"MJPG"),
             cv2.CAP_PROP_FRAME_WIDTH: width_px,
             cv2.CAP_PROP_FRAME_HEIGHT: height_px,
             cv2.CAP_PROP_FPS: fps,
+            cv2.CAP_PROP_AUTO_EXPOSURE: AUTOMATIC,  # It stays as it was left, even by a crash.
         }
 
     def open(self) -> None:
@@ -56,6 +61,22 @@ class UsbCamera(_Capture):
             raise camera_fault(f"{self._device} is not a camera, or another program is using it.")
         for wish, value in self._wishes.items():
             self._capture.set(wish, value)  # a camera that cannot gives the nearest it has
+        self._chosen_exposure = 0.0
+
+    def expose(self, stops: float) -> None:
+        """A webcam cannot be biased, so it is set by hand until the visitor has gone."""
+        if not stops:
+            self._capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, AUTOMATIC)
+            self._chosen_exposure = 0.0
+            return
+        if not self._chosen_exposure:
+            chosen = self._capture.get(cv2.CAP_PROP_EXPOSURE)
+            if chosen <= 0 or not self._capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, MANUAL):
+                return  # This camera does not allow it.
+            self._chosen_exposure = chosen
+        longest = max(self._frame_s / EXPOSURE_UNIT_S, self._chosen_exposure)
+        exposure = min(max(self._chosen_exposure * 2**stops, 1), longest)
+        self._capture.set(cv2.CAP_PROP_EXPOSURE, round(exposure))
 
 
 class RtspCamera(_Capture):

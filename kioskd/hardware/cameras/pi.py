@@ -8,6 +8,7 @@ from kioskd.arrays import Image
 from kioskd.hardware.cameras.source import STALL_S, camera_fault
 
 BGR_FORMAT = "RGB888"  # libcamera's names read backwards
+SHARP_EXPOSURE_US = 20_000  # Beyond this, gain does less harm than a visitor's movement.
 
 
 class PiCamera:
@@ -15,6 +16,7 @@ class PiCamera:
         self._stream = {"size": (width_px, height_px), "format": BGR_FORMAT}
         self._fps = fps
         self._camera: Any = None
+        self._chosen: Any = None  # the camera's own exposure, while it is overruled
 
     def open(self) -> None:
         try:
@@ -43,8 +45,21 @@ class PiCamera:
         except TimeoutError as error:
             raise camera_fault("The Pi camera has stalled; check its cable and supply.") from error
 
+    def expose(self, stops: float) -> None:
+        """By hand, since a bias hardly moves metering whose background is already clipped."""
+        if not stops:
+            self._chosen = None
+            self._camera.set_controls({"ExposureTime": 0, "AnalogueGain": 0})  # 0 is automatic.
+            return
+        self._chosen = self._chosen or self._camera.capture_metadata(wait=STALL_S)
+        chosen_us = self._chosen["ExposureTime"]
+        wanted = chosen_us * self._chosen["AnalogueGain"] * 2**stops
+        time_us = max(round(min(wanted, max(chosen_us, SHARP_EXPOSURE_US))), 1)
+        gain = max(wanted / time_us, 1.0)
+        self._camera.set_controls({"ExposureTime": time_us, "AnalogueGain": gain})
+
     def close(self) -> None:
-        camera, self._camera = self._camera, None
+        camera, self._camera, self._chosen = self._camera, None, None
         if camera:
             camera.cancel_all_and_flush()
             camera.close()

@@ -3,6 +3,7 @@
 import time
 
 from kioskd.arrays import Array, Image
+from kioskd.hardware.cameras.metering import Exposable
 from kioskd.hardware.cameras.source import STALL_S, Source, camera_fault
 
 BLACK_BELOW = 16
@@ -38,6 +39,10 @@ class Unfrozen:
         elif time.monotonic() - self._changed_s >= self._frozen_after_s:
             raise camera_fault("The camera's picture is frozen.")
         return image
+
+    def expose(self, stops: float) -> None:
+        if isinstance(self._camera, Exposable):
+            self._camera.expose(stops)
 
     def close(self) -> None:
         self._camera.close()
