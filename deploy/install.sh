@@ -13,6 +13,7 @@ UNIT=/etc/systemd/system/kioskd@.service
 STATE=/var/lib/kioskd
 CACHE=/var/cache/kioskd
 BOOT_CONFIG=/boot/firmware/config.txt
+GPIO_RULE=/etc/udev/rules.d/60-kioskd-gpio.rules
 CREDENTIALS=(ca.crt door.crt door.key trusted-keys.json)
 SETTLE_S=20 # longer than the unit's watchdog
 RECOVERY_S=40
@@ -41,18 +42,39 @@ unpack_bundle() {
     done
 }
 
+# Only Raspberry Pi OS's archive has it; plain Debian's does not.
+install_picamera() {
+    if apt-cache show python3-picamera2 &>/dev/null || grep -rqs raspberrypi /etc/apt/sources.list*; then
+        "$DEPLOY/apt-install.sh" python3-picamera2
+    else
+        echo "This system has no python3-picamera2, so use a USB or network camera."
+    fi
+}
+
+# Plain Debian leaves the pins to root.
+share_pins() {
+    getent group gpio >/dev/null || groupadd --system gpio
+    mkdir -p "$(dirname "$GPIO_RULE")"
+    echo 'SUBSYSTEM=="gpio", KERNEL=="gpiochip*", GROUP="gpio", MODE="0660"' >"$GPIO_RULE"
+    udevadm control --reload
+    udevadm trigger --settle --subsystem-match=gpio
+}
+
 prepare_machine() {
     "$DEPLOY/apt-install.sh" python3-pip python3-systemd
     if is_pi; then
-        "$DEPLOY/apt-install.sh" python3-picamera2 python3-lgpio
-        if ! grep -q '^dtparam=strict_gpiod' "$BOOT_CONFIG"; then
+        install_picamera
+        share_pins
+        if [[ ! -f $BOOT_CONFIG ]]; then
+            echo "There is no $BOOT_CONFIG. Set dtparam=strict_gpiod wherever this system keeps it."
+        elif ! grep -q '^dtparam=strict_gpiod' "$BOOT_CONFIG"; then
             # An empty dtoverlay= ends the last overlay, which would take the parameter as its own.
             printf '\n[all]\ndtoverlay=\ndtparam=strict_gpiod\n' >>"$BOOT_CONFIG"
             echo "Reboot once, so that the kernel releases the lock's pin if kioskd is killed."
         fi
     fi
     id kioskd &>/dev/null || useradd --system --home-dir "$STATE" --shell /usr/sbin/nologin kioskd
-    for group in video gpio input; do
+    for group in video gpio input dialout; do
         if getent group "$group" >/dev/null; then usermod --append --groups "$group" kioskd; fi
     done
 }
@@ -68,9 +90,9 @@ build_release() {
     mkdir -p "$release"
     # Hard links spare the card 400 MB of unchanged libraries. pip replaces files, never edits them.
     [[ $previous ]] && cp -al "$previous/lib" "$release/"
-    # The system's packages supply pip, systemd, libcamera and lgpio.
+    # The system's packages supply pip, systemd and libcamera.
     /usr/bin/python3 -m venv --system-site-packages --without-pip "$release"
-    packages=("${wheel[0]}[gpio]")
+    packages=("${wheel[0]}[gpio,osdp]")
     # Bookworm's own simplejpeg, which picamera2 imports, cannot load beside numpy 2.
     is_pi && packages+=('simplejpeg>=1.9')
     [[ $previous ]] && "$release/bin/python" -m pip uninstall --quiet --yes kioskd

@@ -14,7 +14,7 @@ from tests.support.broker import wait_until
 from tests.support.door import ADA, RunningDoor, door_settings, photos_of
 
 PAGE = (Path(__file__).parents[2] / "docs/install.md").read_text()
-HEADER_PIN_OF = {17: 11, 27: 13, 22: 15, 23: 16, 24: 18, 25: 22}
+HEADER_PIN_OF = {17: 11, 27: 13, 22: 15, 23: 16, 24: 18, 25: 22, 12: 32, 16: 36, 26: 37}
 
 
 def test_every_fleet_command_on_the_page_runs(site, monkeypatch):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from kioskd.access.portal import Switch
 from kioskd.daemon.doctor.finding import Finding, failed, noted, passed
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
@@ -20,7 +21,7 @@ def check_pins(settings: Settings) -> Iterator[Finding]:
     """The outputs are claimed and left off: a check-up never opens the door."""
     try:
         with open_pins(settings.pins) as pins:
-            door_open = pins.door_open
+            active = pins.read()
     except KioskdError as error:
         yield failed("pins", error, "Correct [pins], or run deploy/install.sh again.")
         return
@@ -31,7 +32,16 @@ def check_pins(settings: Settings) -> Iterator[Finding]:
         yield noted("pins", f"The pins are simulated: {wired}.", "Remove pins.factory.")
     else:
         yield passed("pins", f"Claimed {wired}.")
-    if door_open:
+    for name in settings.pins.relays_pulled_on:
+        fix = "Check that a 10 kΩ resistor holds it off, as in the wiring diagram."
+        yield noted("pins", f"While the Pi boots, it pulls pins.{name} towards on.", fix)
+    if active.get(Switch.FIRE):
+        fix = "If there is no fire alarm, check that its contact joins the pin to ground."
+        yield failed("pins", "The fire input reads open, which releases the lock.", fix)
+    if active.get(Switch.TAMPER):
+        fix = "If the case is shut, check that the switch joins its pin to ground."
+        yield noted("pins", "The tamper switch reads open.", fix)
+    if active.get(Switch.DOOR_CONTACT):
         fix = "If the door is shut, check that the contact joins its pin to ground."
         yield noted("pins", "The door contact reads open.", fix)
 
