@@ -2,73 +2,124 @@
 
 import fcntl
 import os
-import select
 import struct
-import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
+
+from kioskd.access.cards import Form, read_card
+from kioskd.config import FilePath
+from kioskd.errors import KioskdError
+from kioskd.hardware.device_thread import DeviceThread
+from kioskd.hardware.reader import Misread, OnReading, ReaderSettings, UnlitReader
 
 # From the kernel's linux/input.h and linux/input-event-codes.h.
 INPUT_EVENT = struct.Struct("llHHi")  # seconds, microseconds, type, code, value
 EVIOCGRAB = 0x40044590
+EV_SYN, SYN_DROPPED = 0, 3
 EV_KEY, PRESSED = 1, 1
 ENTER_KEYS = (28, 96)
-_ROWS = {2: "1234567890", 16: "QWERTYUIOP", 30: "ASDFGHJKL", 44: "ZXCVBNM"}
-_KEYPAD = {71: "789", 75: "456", 79: "1230"}
+_ROWS = {2: "1234567890-", 16: "QWERTYUIOP", 30: "ASDFGHJKL:", 44: "ZXCVBNM,"}
+_KEYPAD = {71: "789-", 75: "456", 79: "1230"}
 KEYS = {
     code: key for first, row in (_ROWS | _KEYPAD).items() for code, key in enumerate(row, first)
 }
 
-MAX_CARD_KEYS = 128
+MAX_CARD_KEYS = 256
 PAUSE_S = 0.5  # a reader types a whole card without one
 
 
+class UsbSettings(ReaderSettings):
+    kind: Literal["usb"]
+    device: FilePath
+    digits_are: Form = "decimal"
+
+
+class TypedLines:
+    """Key events to lines. One that lost keys is a misread: its tail could be another card."""
+
+    def __init__(self) -> None:
+        self._line = ""
+        self._lost: str | None = None
+
+    @property
+    def in_line(self) -> bool:
+        return bool(self._line or self._lost)
+
+    def take(self, kind: int, code: int, value: int) -> str | Misread | None:
+        if (kind, code) == (EV_SYN, SYN_DROPPED):
+            self._lost = "keys were lost"
+        elif (kind, value) == (EV_KEY, PRESSED):
+            if code in ENTER_KEYS:
+                line = self._line
+                return self.pause() or line or None
+            if len(self._line) < MAX_CARD_KEYS:
+                self._line += KEYS.get(code, "")
+            else:
+                self._lost = "the number is too long"
+        return None
+
+    def pause(self) -> Misread | None:
+        lost, self._line, self._lost = self._lost, "", None
+        return Misread(lost) if lost else None
+
+
 class CardReader:
-    def __init__(self, device: Path, on_card: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        device: Path,
+        on_card: Callable[[str], None],
+        on_misread: Callable[[Misread], None] = lambda _: None,
+    ) -> None:
         self._device = device
         self._on_card = on_card
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="card reader", daemon=True)
-        self.fault: str | None = None
+        self._on_misread = on_misread
+        self.thread = DeviceThread(f"card reader {device}", self._listen)
+
+    @property
+    def fault(self) -> str | None:
+        return self.thread.fault
 
     def start(self) -> None:
-        self._thread.start()
+        self.thread.start()
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._thread.join()
-
-    def _run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                self._listen()
-            except OSError as error:
-                self.fault = f"The card reader {self._device} cannot be read: {error.strerror}."
-            self._stopping.wait(PAUSE_S)
+        self.thread.stop()
 
     def _listen(self) -> None:
         descriptor = os.open(self._device, os.O_RDONLY | os.O_NONBLOCK)
         try:
             # Otherwise the numbers would also be typed into the console or the kiosk's browser.
             fcntl.ioctl(descriptor, EVIOCGRAB, 1)
-            self.fault = None
+            self.thread.fault = None
             self._read_cards(descriptor)
         finally:
             os.close(descriptor)
 
     def _read_cards(self, descriptor: int) -> None:
-        card = ""
-        while not self._stopping.is_set():
-            if not select.select([descriptor], [], [], PAUSE_S)[0]:
-                card = ""
-                continue
-            if not (event := os.read(descriptor, INPUT_EVENT.size)):
+        lines = TypedLines()
+        while not self.thread.stopping:
+            typed: str | Misread | None
+            if not self.thread.wait(descriptor, PAUSE_S if lines.in_line else None):
+                typed = lines.pause()
+            elif event := os.read(descriptor, INPUT_EVENT.size):
+                typed = lines.take(*INPUT_EVENT.unpack(event)[2:])
+            else:
                 return
-            _, _, kind, code, value = INPUT_EVENT.unpack(event)
-            if (kind, value) != (EV_KEY, PRESSED):
-                continue
-            if code not in ENTER_KEYS:
-                card = (card + KEYS.get(code, ""))[:MAX_CARD_KEYS]
-            elif card:
-                self._on_card(card)
-                card = ""
+            if isinstance(typed, Misread):
+                self._on_misread(typed)
+            elif typed:
+                self._on_card(typed)
+
+
+class UsbReader(CardReader, UnlitReader):
+    def __init__(self, settings: UsbSettings, on_reading: OnReading) -> None:
+        super().__init__(settings.device, self._read, on_reading)
+        self.settings = settings
+        self._on_reading = on_reading
+
+    def _read(self, typed: str) -> None:
+        try:
+            self._on_reading(read_card(typed, self.settings.digits_are))
+        except KioskdError:
+            self._on_reading(Misread("it is not a card number"))

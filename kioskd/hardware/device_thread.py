@@ -4,7 +4,8 @@ import logging
 import os
 import select
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +31,14 @@ class DeviceThread:
         os.close(self._stop_sender)
         self._thread.join()
         os.close(self._stop_signal)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self.start()
+        try:
+            yield
+        finally:
+            self.stop()
 
     def wait(self, descriptor: int | None, timeout_s: float | None) -> bool:
         """Whether there is something to read. A stop ends the wait."""
