@@ -14,6 +14,7 @@ from kioskd.cli.vision import MinFace
 
 app = typer.Typer()
 REPORT = Path("kioskd-report.html")
+NAMED = 8
 models_app = typer.Typer(no_args_is_help=True, help="Fetch models that are too large to ship.")
 app.add_typer(models_app, name="models")
 
@@ -49,6 +50,7 @@ def evaluate(
     from rich.progress import track
 
     from kioskd.lab.evaluation.albums import list_albums, read_photos
+    from kioskd.lab.evaluation.conclusions import Conclusions
     from kioskd.lab.evaluation.groups import read_groups
     from kioskd.lab.evaluation.report import write_report
     from kioskd.lab.evaluation.study import Study
@@ -69,12 +71,22 @@ def evaluate(
     study = Study(photos, enroll, loaded, risk, members)
     for sentence in study.unreadable:
         warn(f"Skipped: {sentence}")
-    write_report(study, folder.resolve().name, out)
+    conclusions = Conclusions.of(study)
+    write_report(study, conclusions, folder.resolve().name, out)
     if as_json:
-        print(json.dumps(study.figures() | {"report": str(out)}))
+        verdict = {
+            "verdict": [answer._asdict() for answer in conclusions.answers],
+            "strugglers": [each.person for each in conclusions.strugglers],
+            "advice": conclusions.advice,
+        }
+        print(json.dumps(verdict | study.figures() | {"report": str(out)}))
         return
-    for title, share in study.headlines().items():
-        print(f"{title:44} {share}")
+    for question, word, why in conclusions.answers:
+        print(printable(f"{question:25} {word}. {why}"))
+    if names := [each.person for each in conclusions.strugglers]:
+        more = f" and {len(names) - NAMED:,} more" if len(names) > NAMED else ""
+        print(printable(f"{'Who will struggle?':25} {', '.join(names[:NAMED])}{more}"))
+    print("What to do:", *conclusions.advice, sep="\n  ")
     print(printable(f"The report is {out}. It shows faces, so keep it private."))
 
 

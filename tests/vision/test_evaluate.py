@@ -67,6 +67,36 @@ def test_the_report_stands_alone_and_names_stay_text(kioskd, people, page):
     assert [url for url in urls if not url.startswith("data:")] == [page.url]
 
 
+def test_the_verdict_comes_first_and_owns_up_to_thin_evidence(kioskd, people):
+    safe, usable, evidence, *rest = kioskd("evaluate", people).stdout.splitlines()
+    assert "Not proven. 0 of 7" in safe and "Partly" in usable and "It takes 3,000" in evidence
+    assert "Add more people" in "".join(rest)
+
+
+def test_a_stranger_who_gets_in_is_unsafe_and_a_poor_enrolment_is_named(kioskd, tmp_path):
+    dim = [photo // 4 for photo in visits.photos(3)]
+    albums = {"ada": visits.photos(1, 6), "twin": visits.photos(1, 6, seed=1)}
+    for name, album in (albums | {"cy": [*dim, *visits.photos(8, 1)]}).items():
+        visits.save_frames(album, tmp_path / "site" / name)
+    figures = json.loads(kioskd("evaluate", "site", "--json").stdout)
+    assert [each["word"] for each in figures["verdict"]] == ["No", "No", "No"]
+    assert "cy" in figures["strugglers"] and "closest pairs" in figures["advice"][0]
+    assert "The enrolment photos are dim" in Path("kioskd-report.html").read_text()
+
+
+def test_the_report_reads_on_a_phone(kioskd, people, page):
+    Path("g.csv").write_text("id,group\nada,Day\n")
+    kioskd("evaluate", people, "--groups", "g.csv")
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.goto(Path("kioskd-report.html").absolute().as_uri())
+    expect(page.locator("#verdict .tile").last).to_be_in_viewport(ratio=1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert (
+        min(each.bounding_box()["height"] for each in page.get_by_text("100%", exact=True).all())
+        > 12
+    )
+
+
 def test_a_folder_that_cannot_be_evaluated_says_why(kioskd, people):
     Path("g.csv").write_text("id,team\nada,Day\n")
     for name in "ab":

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from kioskd.access.quality import is_clear_view
 from kioskd.arrays import Array, Vector
 from kioskd.errors import KioskdError
 from kioskd.imaging.photos import albums_in, photos_in
@@ -26,6 +27,7 @@ class Photo:
     pixels: Array | None = None
     crop: bytes = b""
     problem: str = ""
+    clear_view: bool = True  # A door names nobody who is covered, or turned away.
 
 
 def list_albums(folder: Path, enrol: int) -> dict[str, list[Path]]:
@@ -66,8 +68,18 @@ def read_photos(
             vector = None
         if vector is None:
             return Photo(person, path)
-        return Photo(person, path, vector, face_pixels(image, face), crop)
+        clear = is_clear_view(image, face)
+        return Photo(person, path, vector, face_pixels(image, face), crop, clear_view=clear)
 
     places = [(person, index) for person, paths in albums.items() for index in range(len(paths))]
     with ThreadPoolExecutor(CORES) as pool:
         yield from pool.map(lambda place: read(*place), places)
+
+
+def unclear_in(albums: Mapping[str, list[Photo]]) -> set[tuple[str, int]]:
+    return {
+        (person, place)
+        for person, album in albums.items()
+        for place, photo in enumerate(album)
+        if not photo.clear_view
+    }

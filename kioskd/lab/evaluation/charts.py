@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kioskd.arrays import Array
 from kioskd.lab.evaluation.comparisons import Comparisons
 from kioskd.lab.evaluation.protocol import Trial
 from kioskd.lab.evaluation.share import percent
 
-BINS = 48
+BINS = 40
 STEPS_A_DECADE = 24
 Ticks = list[tuple[float, str]]
 Point = tuple[float, float]
@@ -24,9 +23,8 @@ class Curves(NamedTuple):
 
 
 class Histogram(NamedTuple):
-    x_ticks: Ticks
     heights: dict[str, list[float]]  # Each of the two kinds of score is scaled to its own peak.
-    threshold: float
+    bar: float
 
 
 def error_curves(trial: Trial, matchers: dict[str, Comparisons]) -> Curves:
@@ -40,36 +38,29 @@ def error_curves(trial: Trial, matchers: dict[str, Comparisons]) -> Curves:
     }
     admitted = trial.strangers_accepted().hits / count
     door_x = 1 + math.log10(admitted) / decades if admitted else 0
-    x_ticks = [(1 - power / decades, _one_in(power)) for power in range(decades + 1)]
+    x_ticks = [
+        (1 - power / decades, _one_in(power)) for power in range(0, decades + 1, 1 + decades // 6)
+    ]
     y_ticks = [(1 - step / 4, percent(step / 4).replace(".0", "")) for step in range(5)]
     return Curves(x_ticks, y_ticks, lines, (door_x, 1 - trial.own_accepted().rate))
 
 
-def score_histogram(trial: Trial) -> Histogram:
-    own, strangers = trial.comparisons.own, trial.comparisons.strangers
-    low = math.floor(5 * min(own[0], strangers[0]) - 1e-3) / 5
-    high = math.ceil(5 * max(own[-1], strangers[-1]) + 1e-3) / 5
-
-    def counts(scores: Array | list[float]) -> Array:
-        return np.histogram(scores, BINS, (low, high))[0]
-
-    refused = [
-        verdict.own_score
-        for verdict in trial.verdicts
-        if verdict.own_score is not None and verdict.as_own != verdict.attempt.person
-    ]
-    heights = {
-        "strangers": counts(strangers) / counts(strangers).max(),
-        "own": counts(own) / counts(own).max(),
-        "refused": counts(refused) / counts(own).max(),
+def clearance_histogram(trial: Trial) -> Histogram:
+    """The door sets a bar for each attempt, so each is drawn by how far it was from its own."""
+    clearances = {
+        "strangers": np.array([each.stranger_clearance for each in trial.verdicts]),
+        "own": np.array([each.own_clearance for each in trial.verdicts]),
     }
-    marks = np.arange(round(5 * low), round(5 * high) + 1) / 5
-    return Histogram(
-        [((mark - low) / (high - low), f"{mark:.1f}") for mark in marks],
-        # The strangers' tail is what matters, and it is too thin to see on a linear scale.
-        {kind: np.sqrt(shares).tolist() for kind, shares in heights.items()},
-        (trial.comparisons.threshold() - low) / (high - low),
-    )
+    clearances = {kind: each[np.isfinite(each)] for kind, each in clearances.items()}
+    everyone = np.concatenate([*clearances.values(), [-1, 1]])
+    everyone = np.append(everyone, np.ptp(everyone) * np.array([-0.25, 0.25]))  # for the labels
+    step = np.ptp(everyone) / BINS
+    first, last = math.floor(everyone.min() / step), math.floor(everyone.max() / step) + 1
+    edges = np.arange(first, last + 1) * step  # One falls on the bar.
+    counts = {kind: np.histogram(each, edges)[0] for kind, each in clearances.items()}
+    # The strangers' tail is what matters, and it is too thin to see on a linear scale.
+    heights = {kind: np.sqrt(each / max(each.max(), 1)).tolist() for kind, each in counts.items()}
+    return Histogram(heights, -first / (last - first))
 
 
 def _one_in(power: int) -> str:

@@ -14,7 +14,7 @@ from kioskd.arrays import Array, Vector
 from kioskd.choices import ENROLLED_PHOTOS
 from kioskd.lab.evaluation.comparisons import Comparisons
 from kioskd.lab.evaluation.share import Share
-from kioskd.match.gallery import Gallery
+from kioskd.match.gallery import MATCH_MARGIN, NOBODY, Gallery
 
 Albums = Mapping[str, Sequence[Vector | None]]  # None stands for a photo with no face found.
 
@@ -49,7 +49,9 @@ class Verdict:
     attempt: Attempt
     as_own: str | None = None
     as_stranger: str | None = None
-    own_score: float | None = None
+    # How far past the door's bar each came, as `Match.margin` counts. Below zero is a refusal.
+    own_clearance: float = -np.inf
+    stranger_clearance: float = -np.inf
 
 
 @dataclass(frozen=True)
@@ -89,8 +91,13 @@ def split_albums(
     return Split(enrolled, attempts)
 
 
-def run_protocol(split: Split, gallery: Gallery) -> Trial:
-    """The people are added to `gallery`, which may already hold others, and stay in it."""
+def run_protocol(
+    split: Split, gallery: Gallery, unclear: Collection[tuple[str, int]] = ()
+) -> Trial:
+    """The people are added to `gallery`, which may already hold others, and stay in it.
+
+    The `unclear` photos, by person and place, are scored, but name nobody.
+    """
     gallery.update(split.enrolled)
     scores = [gallery.scores(each.vector) for each in split.attempts if each.vector is not None]
     comparisons = split.comparisons(
@@ -98,7 +105,11 @@ def run_protocol(split: Split, gallery: Gallery) -> Trial:
     )
     verdicts = [Verdict(each) for each in split.attempts if each.vector is None]
     for attempt, row, is_own in zip(split.seen, scores, comparisons.is_own, strict=True):
-        without_them = np.where(is_own, -np.inf, row)
-        named = gallery.decide(row).person, gallery.decide(without_them).person
-        verdicts.append(Verdict(attempt, *named, row[is_own].item() if is_own.any() else None))
+        if (attempt.person, attempt.photo) in unclear:
+            verdicts.append(Verdict(attempt))
+            continue
+        own = gallery.decide(row, int(is_own.argmax())) if is_own.any() else NOBODY
+        stranger = gallery.decide(np.where(is_own, -np.inf, row))
+        clearances = own.margin - MATCH_MARGIN, stranger.margin - MATCH_MARGIN
+        verdicts.append(Verdict(attempt, gallery.decide(row).person, stranger.person, *clearances))
     return Trial(comparisons, verdicts)

@@ -2,7 +2,6 @@
 
 import base64
 import os
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,8 @@ import numpy as np
 from kioskd.arrays import Array
 from kioskd.lab.evaluation.albums import Photo
 from kioskd.lab.evaluation.baseline import SIDE_PX, PixelEigenfaces
-from kioskd.lab.evaluation.charts import error_curves, score_histogram
+from kioskd.lab.evaluation.charts import clearance_histogram, error_curves
+from kioskd.lab.evaluation.conclusions import Conclusions
 from kioskd.lab.evaluation.share import percent
 from kioskd.lab.evaluation.study import Study
 from kioskd.lab.stage_sheet import as_grey
@@ -24,7 +24,7 @@ EIGENFACES = 9
 LISTED = 20
 
 
-def write_report(study: Study, title: str, path: Path) -> None:
+def write_report(study: Study, conclusions: Conclusions, title: str, path: Path) -> None:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "page"),
         autoescape=True,
@@ -32,19 +32,14 @@ def write_report(study: Study, title: str, path: Path) -> None:
     )
     pages.filters |= {"percent": percent, "embedded": _embedded, "count": "{:,}".format}
     matchers = {"door": study.comparisons, **study.baselines}
-    refusals = Counter(
-        each.attempt.person
-        for each in study.trial.verdicts
-        if each.attempt.own and each.as_own != each.attempt.person
-    )
     page = pages.get_template("report.html").render(
         title=title,
         study=study,
         matchers=matchers,
         curves=error_curves(study.trial, matchers),
-        histogram=score_histogram(study.trial),
+        histogram=clearance_histogram(study.trial),
         pairs=_closest_pairs(study),
-        refused={p: study.trial.own_accepted({p}) for p, _ in refusals.most_common(PAIRS)},
+        conclusions=conclusions,
         spaces=_face_spaces(study),
         faceless=[photo for photo in study.photos if photo.vector is None],
         listed=LISTED,
@@ -63,7 +58,6 @@ def _closest_pairs(study: Study) -> list[dict[str, Any]]:
         pairs.append(
             {
                 "photos": (study.albums[attempt.person][attempt.photo], enrolled),
-                "score": study.comparisons.scores[row, column],
                 "accepted": seen[row].as_stranger is not None,
             }
         )

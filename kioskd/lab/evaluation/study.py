@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from kioskd.errors import KioskdError
-from kioskd.lab.evaluation.albums import Photo
+from kioskd.lab.evaluation.albums import Photo, unclear_in
 from kioskd.lab.evaluation.baseline import run_baseline
 from kioskd.lab.evaluation.protocol import run_protocol, split_albums
 from kioskd.lab.evaluation.share import Share
@@ -30,7 +30,7 @@ class Study:
             self.albums[photo.person].append(photo)
 
         self.split = split_albums({p: [e.vector for e in a] for p, a in self.albums.items()}, enrol)
-        self.trial = run_protocol(self.split, Gallery(matcher, risk))
+        self.trial = run_protocol(self.split, Gallery(matcher, risk), unclear_in(self.albums))
         self.comparisons = self.trial.comparisons
         if not (len(self.comparisons.own) and len(self.comparisons.strangers)):
             found = f"Faces were found in {self.faces_found.hits} of {len(photos)} photos"
@@ -54,17 +54,6 @@ class Study:
             "accepted_at_1e-4": self.comparisons.accepted_at(),
             "faces_found": self.faces_found,
         }
-
-    def headlines(self) -> dict[str, Share]:
-        titles = (
-            "Own attempts accepted",
-            "Strangers' attempts accepted",
-            "Accepted as somebody else",
-            "Rank-1",
-            "Accepted at 1 false match in 10,000",
-            "Faces found",
-        )
-        return dict(zip(titles, self.rates().values(), strict=True))
 
     def figures(self) -> dict[str, Any]:
         """For JSON."""
