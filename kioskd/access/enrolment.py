@@ -27,6 +27,7 @@ GUIDANCE = {
     "too_small": "come_closer",
     "too_dark": "more_light",
     "blurred": "hold_still",
+    "face_covered": "uncover_face",
 }
 
 

@@ -1,11 +1,13 @@
-"""Whether a picture's face is good enough to enrol. A poor sample resembles every poor look."""
+"""Whether a picture's face is good enough to use. A poor sample resembles every poor look."""
 
 from collections.abc import Sequence
 
+from kioskd.access.continuity import MAX_TURN as MAX_DOOR_TURN
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.errors import KioskdError
 from kioskd.imaging.quality import brightness, sharpness
+from kioskd.match.covering import covering
 from kioskd.match.crops import CROP_BOX, read_crop
 
 MIN_FACE_PX = 40
@@ -28,11 +30,18 @@ def enrollable(image: Image, faces: list[Face]) -> Face:
         raise KioskdError("too_small", sentence)
     if brightness(image, face.box) < MIN_BRIGHTNESS:
         raise KioskdError("too_dark", "The face is too dark")
+    if worn := covering(image, face):
+        raise KioskdError("face_covered", f"The face is covered: take off the {worn}")
     if sharpness(image, face.box) < MIN_SHARPNESS:
         raise KioskdError("blurred", "The face is blurred")
     if abs(face.turn) > MAX_TURN:
         raise KioskdError("turned_away", "The face is turned away")
     return face
+
+
+def is_clear_view(image: Image, face: Face) -> bool:
+    """Whether a door would count this look at all."""
+    return abs(face.turn) <= MAX_DOOR_TURN and not covering(image, face)
 
 
 def weakness(crops: Sequence[bytes]) -> str | None:

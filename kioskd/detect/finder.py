@@ -15,14 +15,16 @@ from kioskd.detect.face import Box, Face
 from kioskd.detect.haar import Haar
 from kioskd.detect.overlap import strongest
 from kioskd.detect.skin import Skin
-from kioskd.detect.snow import WINDOW_PX, Snow, face_sizes
-from kioskd.detect.stages import load_landmarks, windows_of
+from kioskd.detect.snow import OPEN_GATE, WINDOW_PX, Snow, face_sizes
+from kioskd.detect.stages import Landmarks, load_landmarks, windows_of
 from kioskd.imaging.geometry import as_points
 from kioskd.imaging.pyramid import Pyramid
 from kioskd.tables import SHIPPED_MODELS
 
 Result = TypeVar("Result")
 
+MASKED_PREFIX = "masked-"  # Names the files of the cascades for a face whose lower half is covered.
+MASKED_FROM_PX = 40
 SAME_FACE_REACH = 0.5
 FOLLOWED_SCORE = 4.0  # Stands in for the SNoW score of a face that was there a moment ago.
 # Work is cut into the same pieces for any number of threads, so the results are the same too.
@@ -46,6 +48,8 @@ class FaceFinder:
         self.landmarks = load_landmarks(models)
         self._method = method
         self._snow = Snow.load(models / "snow.npz")
+        self._masked_snow = Snow.load(models / f"{MASKED_PREFIX}snow.npz")
+        self._masked_checks = Landmarks.load(models / f"{MASKED_PREFIX}landmarks.npz")
         self._haar = Haar() if method == "haar" else None
         self._skin = Skin(models / "skin.npz") if skin_gate or method == "skin" else None
         self._helpers = threads - 1
@@ -55,12 +59,12 @@ class FaceFinder:
         """Compile the kernels, or load them from their cache."""
         side = 2 * self.min_face_px
         image = np.random.default_rng(0).integers(256, size=(side, side, 3), dtype=np.uint8)
-        self.find(image)
+        self.find(image)  # It has no face, so the masked cascade runs too.
         pyramid = Pyramid(image)
         self._fitted(pyramid, self.landmarks.start(np.ones((1, 4), np.float32)), np.ones(1, "f4"))
 
     def find(self, image: Image) -> list[Face]:
-        """Every face, the largest first."""
+        """Every bare face, the largest first. Where there is none, every masked one."""
         pyramid = Pyramid(image)
         return self._fitted(pyramid, *self.locate(image, pyramid))
 
@@ -70,28 +74,46 @@ class FaceFinder:
         windows = np.array(
             [(*face.box.centre, face.box.width, FOLLOWED_SCORE) for face in faces], np.float32
         )
-        return self._fitted(pyramid, *self._checked(pyramid, windows.reshape(-1, 4)))
+        return self._fitted(
+            pyramid, *self._checked(self.landmarks, pyramid, windows.reshape(-1, 4))
+        )
 
     def locate(self, image: Image, pyramid: Pyramid) -> tuple[Array, Array]:
         """Detection alone: each face's rough shape, and its score."""
-        return self._checked(pyramid, cascade.distinct(self._proposed(image, pyramid)))
-
-    def _proposed(self, image: Image, pyramid: Pyramid) -> Array:
         if self._haar:
-            return self._haar.windows(pyramid, self.min_face_px)
+            return self._faces_among(
+                self.landmarks, pyramid, [self._haar.windows(pyramid, self.min_face_px)]
+            )
         if self._skin and self._method == "skin":
-            return self._skin.windows(image, self.min_face_px)
+            return self._faces_among(
+                self.landmarks, pyramid, [self._skin.windows(image, self.min_face_px)]
+            )
         gate = self._skin.gate(image, self.min_face_px) if self._skin else None
+        gate = OPEN_GATE if gate is None else gate
         sizes = face_sizes(pyramid, self.min_face_px)
         large = (
             pyramid.height * pyramid.width * (WINDOW_PX / self.min_face_px) ** 2 >= THREADED_FROM_PX
         )
         levels = self._each(lambda size: self._snow.windows(pyramid, size, gate), sizes, large)
-        return np.concatenate([np.zeros((0, 4), np.float32), *levels])
+        found = self._faces_among(self.landmarks, pyramid, [windows for windows, _ in levels])
+        if len(found[0]):
+            return found
+        masked = [
+            self._masked_snow.windows_in(codes, size, pyramid.width, gate)
+            for size, (_, codes) in zip(sizes, levels, strict=True)
+            if size >= MASKED_FROM_PX
+        ]
+        return self._faces_among(self._masked_checks, pyramid, masked)
 
-    def _checked(self, pyramid: Pyramid, windows: Array) -> tuple[Array, Array]:
+    def _faces_among(
+        self, checks: Landmarks, pyramid: Pyramid, windows: list[Array]
+    ) -> tuple[Array, Array]:
+        everywhere = np.concatenate([np.zeros((0, 4), np.float32), *windows])
+        return self._checked(checks, pyramid, cascade.distinct(everywhere))
+
+    def _checked(self, checks: Landmarks, pyramid: Pyramid, windows: Array) -> tuple[Array, Array]:
         jobs = _pieces(windows, WINDOWS_PER_JOB)
-        checked = self._each(lambda job: cascade.check(self.landmarks, pyramid, job), jobs)
+        checked = self._each(lambda job: cascade.check(checks, pyramid, job), jobs)
         shapes, scores = (np.concatenate(parts) for parts in zip(*checked, strict=True))
         if len(scores) < 2:
             return shapes, scores

@@ -51,13 +51,19 @@ class Snow(NamedTuple):
         """The windows that pass every split: their first code's flat index, and their sum."""
         return _scan(codes, np.ones(_window_grid(codes), np.uint8), *self)
 
-    def windows(self, pyramid: Pyramid, face_px: float, gate: Grey | None = None) -> Array:
-        """Rows of (centre x, centre y, size, score) for faces of about one size.
+    def windows(self, pyramid: Pyramid, face_px: float, gate: Grey = OPEN_GATE) -> "Level":
+        """Search for faces of about one size.
 
         `gate` covers the picture at any resolution, and is zero where no face is centred.
         """
-        gate = OPEN_GATE if gate is None else gate
-        return _windows(pyramid.pixels, pyramid.layout, face_px / WINDOW_PX, gate, *self)
+        return _level(pyramid.pixels, pyramid.layout, face_px / WINDOW_PX, gate, *self)
+
+    def windows_in(self, codes: Array, face_px: float, width_px: int, gate: Grey) -> Array:
+        """The same, in the codes that another cascade's search has made."""
+        return _windows(codes, width_px, face_px / WINDOW_PX, gate, *self)
+
+
+Level = tuple[Array, Array]  # Rows of (centre x, centre y, size, score), and the codes searched.
 
 
 def face_sizes(pyramid: Pyramid, min_face_px: float) -> list[float]:
@@ -83,7 +89,7 @@ def _window_grid(codes: Array) -> tuple[int, int]:
 
 
 @kernel
-def _windows(
+def _level(
     pixels: Array,
     layout: Array,
     factor: float,
@@ -92,12 +98,26 @@ def _windows(
     weights: Array,
     ends: Array,
     thresholds: Array,
-) -> Array:
+) -> Level:
     codes = level_codes(pixels, layout, factor)
+    return _windows(codes, layout[0, 2], factor, gate, positions, weights, ends, thresholds), codes
+
+
+@kernel
+def _windows(
+    codes: Array,
+    width_px: int,
+    factor: float,
+    gate: Grey,
+    positions: Array,
+    weights: Array,
+    ends: Array,
+    thresholds: Array,
+) -> Array:
     first_centre = (WINDOW_PX / 2 - PADDING_PX) * factor - 0.5
     allowed = np.ones(_window_grid(codes), np.uint8)
     if gate.size > 1:
-        to_gate = gate.shape[1] / layout[0, 2]
+        to_gate = gate.shape[1] / width_px
         places = (
             (first_centre + STRIDE_PX * factor * np.arange(max(allowed.shape))) * to_gate
         ).astype(np.int64)

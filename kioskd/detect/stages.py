@@ -27,7 +27,7 @@ TAPS = np.array([x + 1j * y for x in (-1, 0, 1) for y in (-1, 0, 1)], np.complex
 STAGE_OUTPUTS = 2 * LANDMARK_COUNT + 1
 
 
-class View(NamedTuple):
+class EdgeGrid(NamedTuple):
     """What a stage sees: edges around `anchors`, or the whole patch if that is empty."""
 
     cells: int
@@ -44,14 +44,14 @@ class View(NamedTuple):
 
 @dataclass(frozen=True)
 class Stage:
-    view: View
+    grid: EdgeGrid
     hidden: Linear
     output: Linear
     threshold: float  # The least running score that goes on.
 
     def refine(self, pyramid: Pyramid, mean: Shape, shapes: Array) -> tuple[Array, Array]:
         """Better shapes, and what each adds to its face's score."""
-        outputs, gains = self.read(self.view.describe(pyramid, mean, shapes))
+        outputs, gains = self.read(self.grid.describe(pyramid, mean, shapes))
         return _corrected(mean, shapes, outputs), gains
 
     def read(self, features: Array) -> tuple[Array, Array]:
@@ -80,8 +80,8 @@ class Landmarks:
         for index, stage in enumerate(stages):
             name = f"stage{index}"
             arrays |= stage.hidden.arrays(f"{name}.hidden") | stage.output.arrays(f"{name}.output")
-            arrays[f"{name}.grid"] = np.array(stage.view[:2], np.uint8)
-            arrays[f"{name}.anchors"] = np.isin(range(LANDMARK_COUNT), stage.view.anchors)
+            arrays[f"{name}.grid"] = np.array(stage.grid[:2], np.uint8)
+            arrays[f"{name}.anchors"] = np.isin(range(LANDMARK_COUNT), stage.grid.anchors)
             arrays[f"{name}.threshold"] = float(stage.threshold)
         save_tables(path, arrays)
 
@@ -112,10 +112,10 @@ def _load_stage(tables: Tables, name: str) -> Stage:
     cells, cell_px = tables.array(f"{name}.grid", "uint8", 2).tolist()
     tables.require(cells >= 2 and cell_px >= 1, f"{name} has no cells")
     anchors = np.flatnonzero(tables.array(f"{name}.anchors", "bool", LANDMARK_COUNT))
-    view = View(cells, cell_px, anchors)
-    hidden = Linear.load(tables, f"{name}.hidden", name, view.length)
+    grid = EdgeGrid(cells, cell_px, anchors)
+    hidden = Linear.load(tables, f"{name}.hidden", name, grid.length)
     output = Linear.load(tables, f"{name}.output", STAGE_OUTPUTS, name)
-    return Stage(view, hidden, output, tables.number(f"{name}.threshold"))
+    return Stage(grid, hidden, output, tables.number(f"{name}.threshold"))
 
 
 @kernel

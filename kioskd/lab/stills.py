@@ -8,6 +8,7 @@ from typing import Any
 import numba
 from numba.core import event
 
+from kioskd.access.quality import is_clear_view
 from kioskd.arrays import Image
 from kioskd.choices import DEFAULT_DETECTOR, STILL_MIN_FACE_PX, Detector
 from kioskd.detect.face import Face
@@ -70,5 +71,12 @@ class StillReader:
         began_s = time.perf_counter()
         faces, matches = self._finder.find(image), None
         if self._templates:
-            matches = self._templates.gallery.identify_all(image, faces)
+            named = zip(self._templates.gallery.identify_all(image, faces), faces, strict=True)
+            matches = [_as_at_a_door(match, image, face) for match, face in named]
         return Still(image, shrink, faces, matches, 1000 * (time.perf_counter() - began_s))
+
+
+def _as_at_a_door(match: Match, image: Image, face: Face) -> Match:
+    if match.person is None or is_clear_view(image, face):
+        return match
+    return match._replace(person=None, reason="unknown_face")

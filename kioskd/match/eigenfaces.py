@@ -13,7 +13,7 @@ from kioskd.match.channels import PLACES, describe
 from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import FaceSpace
 from kioskd.match.threshold import Calibration
-from kioskd.match.warp import ShapeWarp
+from kioskd.match.warp import ShapeWarp, Upright
 from kioskd.tables import SHIPPED_MODELS, Tables
 
 
@@ -27,10 +27,11 @@ class Eigenfaces:
         self.face_space = FaceSpace.load(tables)
         self._space = Eigenspace.load(tables, len(PLACES))
         self.signs = self._space.signs
-        self._warp = ShapeWarp(load_landmarks(models).mean)
+        self._mean = load_landmarks(models).mean
+        self._warp = ShapeWarp(self._mean)
 
     def warp(self, image: Image, face: Face) -> Array:
-        return self._warp(image, as_shape(face.points))
+        return self._warp(Upright.cut(image, as_shape(face.points), self._mean))
 
     def embed(self, image: Image, face: Face) -> Vector | None:
         warped = self.warp(image, face)

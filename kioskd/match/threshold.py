@@ -22,7 +22,7 @@ RIVALS = 4
 
 
 class Calibration(NamedTuple):
-    """A matcher's margins at the default risk."""
+    """A matcher's bars, which strangers pass as rarely as the default risk."""
 
     floor: float  # Suits people of one complexion at an ordinary camera.
     lead: float

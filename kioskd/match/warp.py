@@ -1,5 +1,7 @@
 """Warping a face to the mean shape, which takes out much of its pose and expression."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -19,11 +21,31 @@ UPRIGHT_PX = 144
 UPRIGHT_FACES = 1.3
 
 
+class Upright(NamedTuple):
+    """A face turned and scaled to the mean shape, with its landmarks there."""
+
+    grey: Array  # float32, UPRIGHT_PX square
+    shape: Shape
+
+    @classmethod
+    def cut(cls, image: Image | Grey, shape: Shape, mean: Shape) -> "Upright":
+        """Only the face's neighbourhood is read, so a large frame costs no more."""
+        scale, centre = fit_similarity(mean, shape)
+        step = scale * UPRIGHT_FACES / UPRIGHT_PX
+        reach = UPRIGHT_PX / 2 * (abs(step.real) + abs(step.imag)) + 2
+        left = int(min(max(centre.real - reach, 0), image.shape[1] - 2))
+        top = int(min(max(centre.imag - reach, 0), image.shape[0] - 2))
+        right = max(int(centre.real + reach), left + 2)
+        bottom = max(int(centre.imag + reach), top + 2)
+        near = Pyramid(image[top:bottom, left:right])
+        grey = near.patch(centre - complex(left, top), step, UPRIGHT_PX)
+        return cls(grey, (shape - centre) / step + (UPRIGHT_PX - 1) / 2 * (1 + 1j))
+
+
 class ShapeWarp:
     """A thin-plate spline. Its source is fixed, so all that remains is one matrix product."""
 
     def __init__(self, mean: Shape) -> None:
-        self._mean = mean
         controls = mean[CONTROL_POINTS]
         across = ((np.arange(KNOTS) + 0.5) / KNOTS - 0.5) * WARPED_FACES
         knots = (across + 1j * across[:, None] + WARPED_CENTRE).ravel()
@@ -34,25 +56,13 @@ class ShapeWarp:
         spline = _spline_basis(knots, controls) @ np.linalg.inv(system)[:, :count]
         self._spline = spline.astype(np.float32)
 
-    def __call__(self, image: Image | Grey, shape: Shape) -> Array:
+    def __call__(self, face: Upright) -> Array:
         """The grey face as float32, WARPED_PX square."""
-        scale, centre = fit_similarity(self._mean, shape)
-        step = scale * UPRIGHT_FACES / UPRIGHT_PX
-        upright = _upright(image, centre, step)
-        controls = as_points((shape[CONTROL_POINTS] - centre) / step) + (UPRIGHT_PX - 1) / 2
-        knots = (self._spline @ controls).reshape(KNOTS, KNOTS, 2)
+        knots = (self._spline @ as_points(face.shape[CONTROL_POINTS])).reshape(KNOTS, KNOTS, 2)
         sources = cv2.resize(knots, (3 * KNOTS, 3 * KNOTS))[1:-1, 1:-1]
-        return cv2.remap(upright, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-
-
-def _upright(image: Image | Grey, centre: complex, step: complex) -> Array:
-    """Only the face's neighbourhood is read, so a large frame costs no more than a small one."""
-    reach = UPRIGHT_PX / 2 * (abs(step.real) + abs(step.imag)) + 2
-    left = int(min(max(centre.real - reach, 0), image.shape[1] - 2))
-    top = int(min(max(centre.imag - reach, 0), image.shape[0] - 2))
-    right, bottom = max(int(centre.real + reach), left + 2), max(int(centre.imag + reach), top + 2)
-    near = Pyramid(image[top:bottom, left:right])
-    return near.patch(centre - complex(left, top), step, UPRIGHT_PX)
+        return cv2.remap(
+            face.grey, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )  # type: ignore[call-overload]
 
 
 def _spline_basis(places: Shape, controls: Shape) -> Array:

@@ -72,6 +72,13 @@ def test_haar_finds_a_dim_face_and_by_its_eyes_a_covered_one():
         assert abs(between_eyes(face) - Stance().between_eyes_px) < 10
 
 
+def test_a_masked_face_is_found_with_its_eyes_in_place():
+    covered = scene(Stance())
+    covered[225:330, 240:400] = 200, 170, 140
+    (face,) = FaceFinder().find(covered)
+    assert abs(between_eyes(face) - Stance().between_eyes_px) < 10
+
+
 def test_threads_find_the_same_faces_in_the_same_order():
     crowd = np.tile(scene(Stance(150 + 200j, 40), Stance(450 + 200j, 60)), (2, 3, 1))
     alone, shared = (FaceFinder(min_face_px=40, threads=n).find(crowd) for n in (1, 3))

@@ -13,6 +13,7 @@ FIXES = {
     "too_small": "Move the camera closer to where visitors stand, or raise camera.width_px.",
     "too_dark": "Light the face, and keep windows and lamps from behind it.",
     "blurred": "Clean and focus the lens. More light also shortens the exposure.",
+    "face_covered": "Uncover your face, and try again.",
     "turned_away": "Mount the camera at eye height, facing where visitors stand.",
 }
 

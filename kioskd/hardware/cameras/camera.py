@@ -32,6 +32,7 @@ class Camera:
         # A driver can hang for good, and must not then stop the process from ending.
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._meter = FaceMeter()
+        self._obeys = False
         self._failure: str | None = None
         self._tried_s = self._delivered_s = self._lit_s = time.monotonic()
 
@@ -50,6 +51,10 @@ class Camera:
     def meter(self, frame: Frame, face: Region) -> None:
         """Expose for this face. The camera's own metering returns soon after the last call."""
         self._meter.see(brightness(frame.image, face), frame.taken_s)
+
+    def driven_stops(self, now_s: float) -> float:
+        """How far the exposure has been moved for a face."""
+        return self._meter.stops(now_s) if self._obeys else 0.0
 
     def fault(self, now_s: float) -> str | None:
         """Asked from outside the thread, so a read that never returns is reported too."""
@@ -97,5 +102,4 @@ class Camera:
             self._on_frame()
             if (stops := self._meter.stops(now_s)) != exposed:
                 exposed = stops
-                if isinstance(self._source, Exposable):
-                    self._source.expose(stops)
+                self._obeys = isinstance(self._source, Exposable) and self._source.expose(stops)

@@ -63,20 +63,20 @@ class UsbCamera(_Capture):
             self._capture.set(wish, value)  # a camera that cannot gives the nearest it has
         self._chosen_exposure = 0.0
 
-    def expose(self, stops: float) -> None:
+    def expose(self, stops: float) -> bool:
         """A webcam cannot be biased, so it is set by hand until the visitor has gone."""
         if not stops:
             self._capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, AUTOMATIC)
             self._chosen_exposure = 0.0
-            return
+            return True
         if not self._chosen_exposure:
             chosen = self._capture.get(cv2.CAP_PROP_EXPOSURE)
             if chosen <= 0 or not self._capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, MANUAL):
-                return  # This camera does not allow it.
+                return False
             self._chosen_exposure = chosen
         longest = max(self._frame_s / EXPOSURE_UNIT_S, self._chosen_exposure)
         exposure = min(max(self._chosen_exposure * 2**stops, 1), longest)
-        self._capture.set(cv2.CAP_PROP_EXPOSURE, round(exposure))
+        return self._capture.set(cv2.CAP_PROP_EXPOSURE, round(exposure))
 
 
 class RtspCamera(_Capture):

@@ -13,8 +13,11 @@ HELD_S = 2  # after the face has gone, in case it was only lost
 
 @runtime_checkable
 class Exposable(Protocol):
-    def expose(self, stops: float) -> None:
-        """Double the light that the camera chose this many times. Zero leaves it to choose."""
+    def expose(self, stops: float) -> bool:
+        """Double the light that the camera chose this many times, if it allows that.
+
+        Zero leaves it to choose.
+        """
 
 
 class FaceMeter:

@@ -45,18 +45,19 @@ class PiCamera:
         except TimeoutError as error:
             raise camera_fault("The Pi camera has stalled; check its cable and supply.") from error
 
-    def expose(self, stops: float) -> None:
+    def expose(self, stops: float) -> bool:
         """By hand, since a bias hardly moves metering whose background is already clipped."""
         if not stops:
             self._chosen = None
             self._camera.set_controls({"ExposureTime": 0, "AnalogueGain": 0})  # 0 is automatic.
-            return
+            return True
         self._chosen = self._chosen or self._camera.capture_metadata(wait=STALL_S)
         chosen_us = self._chosen["ExposureTime"]
         wanted = chosen_us * self._chosen["AnalogueGain"] * 2**stops
         time_us = max(round(min(wanted, max(chosen_us, SHARP_EXPOSURE_US))), 1)
         gain = max(wanted / time_us, 1.0)
         self._camera.set_controls({"ExposureTime": time_us, "AnalogueGain": gain})
+        return True
 
     def close(self) -> None:
         camera, self._camera, self._chosen = self._camera, None, None

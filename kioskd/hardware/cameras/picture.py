@@ -40,9 +40,8 @@ class Unfrozen:
             raise camera_fault("The camera's picture is frozen.")
         return image
 
-    def expose(self, stops: float) -> None:
-        if isinstance(self._camera, Exposable):
-            self._camera.expose(stops)
+    def expose(self, stops: float) -> bool:
+        return isinstance(self._camera, Exposable) and self._camera.expose(stops)
 
     def close(self) -> None:
         self._camera.close()

@@ -2,33 +2,51 @@
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from kioskd.detect.finder import MASKED_PREFIX
+from kioskd.detect.stages import Landmarks
 from kioskd.lab.training.examples import Examples, faceless_pictures
-from kioskd.lab.training.landmarks import train_landmarks, with_thresholds
+from kioskd.lab.training.landmarks import MASKED_PLANS, PLANS, Plan, add_stage, with_thresholds
 from kioskd.lab.training.photos import TrainingFace, load_scenes, mean_shape
 from kioskd.lab.training.variations import Variations
 from kioskd.lab.training.winnow import train_snow
 
 log = logging.getLogger(__name__)
 
-VARIED_FACES = 220_000
-UNSEEN_FACES = 8000
+
+class Recipe(NamedTuple):
+    masked: bool
+    varied_faces: int
+    unseen_faces: int
+    plans: list[Plan]
+    haste: float
 
 
-def train_detector(data: Path, faces: list[TrainingFace], models: Path, seed: int) -> None:
-    rng = np.random.default_rng(seed)
+BARE = Recipe(False, 220_000, 8000, PLANS, haste=1)
+MASKED = Recipe(True, 45_000, 3000, MASKED_PLANS, haste=4)
+
+
+def train_detector(
+    data: Path, faces: list[TrainingFace], recipe: Recipe, models: Path, seed: int
+) -> None:
+    rng, prefix = np.random.default_rng(seed), MASKED_PREFIX if recipe.masked else ""
     fitted = [face for face in faces if not face.held_out]
     held_out = [face for face in faces if face.held_out]
     mean, scenes = mean_shape(fitted), load_scenes(data, held_out=False)
-    log.info("Detector: drawing %d varied faces", VARIED_FACES)
-    examples = Examples.draw(fitted, Variations(mean, scenes, rng), VARIED_FACES, rng)
+    log.info("Detector: drawing %d varied faces", recipe.varied_faces)
+    variations = Variations(mean, scenes, rng, recipe.masked)
+    examples = Examples.draw(fitted, variations, recipe.varied_faces, rng)
     faceless = faceless_pictures(scenes, fitted, rng)
-    snow = train_snow(examples, mean, faceless, rng)
-    snow.save(models / "snow.npz")
-    landmarks = train_landmarks(examples, mean, snow, faceless, rng)
+    snow = train_snow(examples, mean, faceless, recipe.haste, rng)
+    snow.save(models / f"{prefix}snow.npz")
+    landmarks = Landmarks(mean, [], [])
+    for plan in recipe.plans:
+        landmarks = add_stage(landmarks, plan, examples, snow, faceless, rng)
     scenes = load_scenes(data, held_out=True)
-    examples = Examples.draw(held_out, Variations(mean, scenes, rng), UNSEEN_FACES, rng)
+    variations = Variations(mean, scenes, rng, recipe.masked)
+    examples = Examples.draw(held_out, variations, recipe.unseen_faces, rng)
     unseen = faceless_pictures(scenes, held_out, rng)
-    with_thresholds(landmarks, snow, examples, unseen).save(models / "landmarks.npz")
+    with_thresholds(landmarks, snow, examples, unseen).save(models / f"{prefix}landmarks.npz")

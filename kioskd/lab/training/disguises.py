@@ -1,4 +1,4 @@
-"""Glasses and shiny skin. Strangers who share them look alike, so the matcher must ignore them."""
+"""Masks, glasses and shiny skin, drawn on a face. Strangers who share them look alike."""
 
 import cv2
 import numpy as np
@@ -22,7 +22,29 @@ HIGHLIGHTS = [
 ]
 
 
-def with_glasses(canvas: Array, shape: Shape, rng: Generator) -> Array:
+def with_mask(canvas: Array, shape: Shape, pattern: Array, rng: Generator) -> Array:
+    """A mask from the bridge of the nose to the chin, or a scarf straight across."""
+    across = shape[RIGHT_EYE].mean() - shape[LEFT_EYE].mean()
+    top = shape[28] + (shape[30] - shape[28]) * rng.uniform(-0.3, 0.8)
+    if rng.random() < 0.25:
+        reach, drop = rng.uniform(1.1, 1.8), rng.uniform(1.2, 2.2)
+        outline = top + across * np.array([-reach, -reach + 1j * drop, reach + 1j * drop, reach])
+    else:
+        first = int(rng.integers(1, 4))
+        jaw = shape[33] + (shape[first : 17 - first] - shape[33]) * rng.uniform(0.95, 1.2)
+        outline = np.append(jaw, top + across * rng.uniform(0.1, 0.5) * np.array([1, -1]))
+    covered = np.zeros(canvas.shape, np.uint8)
+    cv2.fillPoly(covered, [np.rint(as_points(outline)).astype(np.int32)], (255,), cv2.LINE_AA)
+    # Few cells across and many down make pleats.
+    folds = rng.normal(0, 0.15 * rng.random(), rng.integers([3, 2], [30, 7])).astype(np.float32)
+    shade = rng.uniform(15, 250) * np.exp(
+        cv2.resize(folds, canvas.shape, None, 0, 0, cv2.INTER_CUBIC)
+    )
+    cloth = shade + rng.random() ** 4 * (pattern - shade)
+    return (canvas + covered / 255 * (np.minimum(cloth, 255) - canvas)).astype(np.float32)
+
+
+def with_glasses(canvas: Array, shape: Shape, rng: Generator, dark: bool = False) -> Array:
     left, right = shape[LEFT_EYE].mean(), shape[RIGHT_EYE].mean()
     across = right - left
     middle = (left + right) / 2 + across * complex(rng.normal(0, 0.025), rng.uniform(-0.02, 0.13))
@@ -46,8 +68,9 @@ def with_glasses(canvas: Array, shape: Shape, rng: Generator) -> Array:
     cv2.polylines(
         frame, drawn([rim, bridge, arm]), False, (255,), thickness, cv2.LINE_AA, SUBPIXEL_BITS
     )
+    tint = (0.8, 1) if dark else (0, 0.2)
     glare = cv2.resize(rng.random((14, 14), np.float32), canvas.shape) ** 5 * rng.uniform(0, 130)
-    canvas = canvas + glass / np.float32(255) * (glare - canvas * rng.uniform(0, 0.2))
+    canvas = canvas + glass / np.float32(255) * (glare - canvas * rng.uniform(*tint))
     shade = rng.uniform(0, 90) if rng.random() < 0.75 else rng.uniform(150, 255)
     return canvas + frame * np.float32(rng.uniform(0.4, 1) / 255) * (shade - canvas)
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from kioskd.arrays import Array
 from kioskd.detect import cascade
 from kioskd.detect.snow import Snow, face_sizes
-from kioskd.detect.stages import Landmarks, Stage, View
+from kioskd.detect.stages import EdgeGrid, Landmarks, Stage
 from kioskd.imaging.geometry import Shape, as_points, fit_similarity
 from kioskd.imaging.pyramid import Pyramid
 from kioskd.lab.training.examples import Examples
@@ -29,33 +29,29 @@ FINE_ANCHORS = np.r_[
 
 
 class Plan(NamedTuple):
-    view: View
+    grid: EdgeGrid
     width: int
     epochs: int
     mined_pictures: int = 0  # A stage that is shown non-faces is a check.
 
 
 PLANS = [
-    Plan(View(8, 4, WHOLE_PATCH), 128, 24, 25_000),
-    Plan(View(12, 4, WHOLE_PATCH), 224, 16, 50_000),
-    Plan(View(16, 3, COARSE_ANCHORS), 192, 12, 70_000),
-    Plan(View(20, 4, FINE_ANCHORS), 192, 10, 90_000),
-    Plan(View(32, 3, FINE_ANCHORS), 160, 10),
+    Plan(EdgeGrid(8, 4, WHOLE_PATCH), 128, 24, 25_000),
+    Plan(EdgeGrid(12, 4, WHOLE_PATCH), 224, 16, 50_000),
+    Plan(EdgeGrid(16, 3, COARSE_ANCHORS), 192, 12, 70_000),
+    Plan(EdgeGrid(20, 4, FINE_ANCHORS), 192, 10, 90_000),
+    Plan(EdgeGrid(32, 3, FINE_ANCHORS), 160, 10),
+]
+MASKED_PLANS = [
+    Plan(EdgeGrid(8, 4, WHOLE_PATCH), 96, 12, 6000),
+    Plan(EdgeGrid(12, 4, WHOLE_PATCH), 160, 10, 14_000),
+    Plan(EdgeGrid(16, 4, COARSE_ANCHORS), 160, 10, 25_000),
 ]
 STARTS_PER_FACE = 2
 UNSEEN_PICTURES = 6000
 FALSE_ALARMS_PER_PICTURE = 0.003  # These pictures have a fifth of the pixels of 640×480.
 NON_FACES_PASSING = 0.3  # Each check, in training, so that the next has plenty to learn from.
 FACES_LOST = 0.005  # By each early check, of those that the last would pass.
-
-
-def train_landmarks(
-    examples: Examples, mean: Shape, snow: Snow, faceless: Iterator[Pyramid], rng: Generator
-) -> Landmarks:
-    landmarks = Landmarks(mean, [], [])
-    for plan in PLANS:
-        landmarks = add_stage(landmarks, plan, examples, snow, faceless, rng)
-    return landmarks
 
 
 def add_stage(
@@ -69,11 +65,11 @@ def add_stage(
     mean = landmarks.mean
     lessons = _face_lessons(plan, examples, mean, _placed_so_far(landmarks, examples, rng), rng)
     if not plan.mined_pictures:
-        stage = Stage(plan.view, *fit_regressor(lessons, plan.width, plan.epochs, rng), threshold=0)
+        stage = Stage(plan.grid, *fit_regressor(lessons, plan.width, plan.epochs, rng), threshold=0)
         return replace(landmarks, refinements=[*landmarks.refinements, stage])
-    others, scores = _mine(landmarks, plan.view, snow, islice(faceless, plan.mined_pictures), rng)
+    others, scores = _mine(landmarks, plan.grid, snow, islice(faceless, plan.mined_pictures), rng)
     lessons = _with_non_faces(lessons, others, rng)
-    stage = Stage(plan.view, *fit_regressor(lessons, plan.width, plan.epochs, rng), threshold=0)
+    stage = Stage(plan.grid, *fit_regressor(lessons, plan.width, plan.epochs, rng), threshold=0)
     _, gains = stage.read(others[:20_000].astype(np.float32) / FEATURE_UNIT)
     threshold = float(np.quantile(scores[: len(gains)] + gains, 1 - NON_FACES_PASSING))
     return replace(landmarks, checks=[*landmarks.checks, replace(stage, threshold=threshold)])
@@ -112,7 +108,7 @@ def _false_alarms(
 
 
 def _proposed(snow: Snow, pyramid: Pyramid, min_face_px: float) -> Array:
-    windows = [snow.windows(pyramid, size) for size in face_sizes(pyramid, min_face_px)]
+    windows = [snow.windows(pyramid, size)[0] for size in face_sizes(pyramid, min_face_px)]
     return cascade.distinct(np.concatenate(windows))
 
 
@@ -139,7 +135,7 @@ def _face_lessons(
     borrowed = errors[rng.integers(len(errors), size=shapes.shape[:2])]
     shapes = (shapes + borrowed * rng.normal(0, 0.5, (*shapes.shape[:2], 1))).astype(np.complex64)
     used = np.flatnonzero(examples.exact | (plan.mined_pictures > 0))
-    features = [_as_bytes(plan.view.describe(examples.pyramids[i], mean, shapes[i])) for i in used]
+    features = [_as_bytes(plan.grid.describe(examples.pyramids[i], mean, shapes[i])) for i in used]
     scales = np.array([[fit_similarity(mean, shape)[0] for shape in shapes[i]] for i in used])
     corrections = as_points((examples.shapes[used, None] - shapes[used]) / scales[..., None])
     trust = np.where(examples.exact[used], 1, 0.2).repeat(STARTS_PER_FACE).astype(np.float32)
@@ -147,13 +143,13 @@ def _face_lessons(
 
 
 def _mine(
-    landmarks: Landmarks, view: View, snow: Snow, pictures: Iterator[Pyramid], rng: Generator
+    landmarks: Landmarks, grid: EdgeGrid, snow: Snow, pictures: Iterator[Pyramid], rng: Generator
 ) -> tuple[Array, Array]:
     """Features and scores of the non-faces that pass the present checks."""
     features, scores = [], []
     for pyramid in pictures:
         shapes, passed = _false_alarms(landmarks, snow, pyramid, rng.uniform(20, 32))
-        features.append(_as_bytes(view.describe(pyramid, landmarks.mean, shapes)))
+        features.append(_as_bytes(grid.describe(pyramid, landmarks.mean, shapes)))
         scores.append(passed)
     log.info("Landmarks: %.2f non-faces a picture", np.mean([len(passed) for passed in scores]))
     return np.concatenate(features), np.concatenate(scores)

@@ -23,7 +23,7 @@ from kioskd.match.eigenfaces import Eigenfaces
 from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import SIDE_PX, FaceSpace, standardised
 from kioskd.match.threshold import Calibration
-from kioskd.match.warp import ShapeWarp
+from kioskd.match.warp import ShapeWarp, Upright
 from kioskd.tables import save_tables
 
 log = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ def train_matcher(data: Path, faces: list[TrainingFace], models: Path, seed: int
     log.info("Matcher: describing %d looks at each face", 1 + SYNTHETIC_LOOKS)
     people, features, pixels = [], [], []
     for person, looks in varied_looks(data, faces, landmarks, rng):
-        warped = [warp(*look) for look in looks]
+        warped = [warp(Upright.cut(*look, landmarks.mean)) for look in looks]
         people.append(person)
         features.append([describe(each) for each in warped])
         pixels.append(warped[rng.integers(2)])

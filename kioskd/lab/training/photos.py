@@ -44,6 +44,11 @@ def is_held_out(name: str) -> bool:
     return zlib.crc32(name.encode()) % HELD_OUT_ONE_IN == 0
 
 
+def is_cohort_sitter(name: str) -> bool:
+    """Half of Yale B's sitters join the cohort. The other half set a threshold."""
+    return ord(name[-1]) % 2 == 0
+
+
 def read_shapes(path: Path) -> dict[str, Shape]:
     """A landmark table, by photo. Hidden points are NaN."""
     with path.open(newline="") as file:
@@ -58,7 +63,7 @@ def read_shapes(path: Path) -> dict[str, Shape]:
 
 
 def load_faces(folder: Path) -> list[TrainingFace]:
-    for source in ("lfw", "web-faces", "muct", "utk", "yale-b", "backgrounds"):
+    for source in ("lfw", "web-faces", "muct", "utk", "yale-b", "replay", "backgrounds"):
         if not (folder / source).is_dir():
             raise KioskdError("bad_training_data", f"{folder} has no folder named {source}.")
     dense = {s: read_shapes(folder / s / "landmarks68.csv") for s in ("lfw", "web-faces", "muct")}

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from kioskd.lab.training.detector import train_detector
+from kioskd.lab.training.detector import BARE, MASKED, train_detector
 from kioskd.lab.training.matcher import train_matcher
 from kioskd.lab.training.photos import load_faces
 from kioskd.lab.training.skin import train_skin
@@ -17,6 +17,7 @@ def train_all(data: Path, models: Path, seed: int) -> None:
     log.info("Step 1 of 3: skin colour")
     train_skin(data / "skin-pixels.csv", models / "skin.npz")
     log.info("Step 2 of 3: the detector and landmarks, which take the longest")
-    train_detector(data, faces, models, seed)
+    for recipe in BARE, MASKED:
+        train_detector(data, faces, recipe, models, seed)
     log.info("Step 3 of 3: the matcher")
     train_matcher(data, faces, models, seed)

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from kioskd.arrays import Array, Grey
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE
 from kioskd.imaging.geometry import Shape, fit_similarity
-from kioskd.lab.training.disguises import with_glasses, with_shine
+from kioskd.lab.training.disguises import with_glasses, with_mask, with_shine
 from kioskd.lab.training.lamps import Lamps
 from kioskd.lab.training.photos import MIRRORED_LANDMARKS, TrainingFace
 
@@ -20,8 +20,10 @@ _FACE = (slice(CANVAS_PX // 4, -CANVAS_PX // 4, 4),) * 2
 
 
 class Variations:
-    def __init__(self, mean: Shape, scenes: list[Grey], rng: Generator) -> None:
-        self._mean, self._scenes, self._rng = mean, scenes, rng
+    def __init__(
+        self, mean: Shape, scenes: list[Grey], rng: Generator, masked: bool = False
+    ) -> None:
+        self._mean, self._scenes, self._rng, self._masked = mean, scenes, rng, masked
         self._noise = rng.standard_normal((4 * CANVAS_PX, 4 * CANVAS_PX), np.float32)
 
     def for_detection(self, face: TrainingFace) -> tuple[Grey, Shape]:
@@ -33,11 +35,16 @@ class Variations:
             canvas, shape = canvas[:, ::-1].copy(), CANVAS_PX - 1 - shape[MIRRORED_LANDMARKS].conj()
         if face.exact and self._chance(0.08):
             canvas, shape = self._blinking(canvas, shape)
-        if self._chance(0.15):
+        if self._masked:
+            canvas = with_mask(canvas, shape, self._scenery(), rng)
+            if self._chance(0.12):
+                canvas = with_glasses(canvas, shape, rng)
+        elif self._chance(0.15):
             self._cover(canvas)
         if self._chance(0.07):
             canvas = self._cut_by_edge(canvas)
-        face_px = 20 * (FACE_PX / 20) ** rng.random() if self._chance(0.5) else FACE_PX
+        least_px = 32 if self._masked else 20
+        face_px = least_px * (FACE_PX / least_px) ** rng.random() if self._chance(0.5) else FACE_PX
         return self._photographed(self._lit(canvas), face_px), shape
 
     def for_matching(self, face: TrainingFace, lamps: Lamps) -> tuple[Grey, Shape]:

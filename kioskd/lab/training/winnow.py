@@ -29,8 +29,9 @@ CARRIED = 0.7  # Earlier splits met easier non-faces, so their sum counts for le
 
 
 def train_snow(
-    examples: Examples, mean: Shape, faceless: Iterator[Pyramid], rng: Generator
+    examples: Examples, mean: Shape, faceless: Iterator[Pyramid], haste: float, rng: Generator
 ) -> Snow:
+    """Each split may lose `haste` times its usual share of faces, and so refuses more early."""
     faces = _face_windows(examples, mean, rng)
     order = np.zeros(0, np.int64)
     weights, thresholds = np.zeros((0, CODE_COUNT)), np.zeros(0)
@@ -48,7 +49,7 @@ def train_snow(
         split = _train_split(np.ascontiguousarray(codes[:, chosen]), signs, sums, rng)
         order, weights = np.append(order, chosen), np.concatenate([weights, split])
         face_sums = _sums(faces, order, weights)
-        thresholds = np.append(thresholds, np.quantile(face_sums, loss))
+        thresholds = np.append(thresholds, np.quantile(face_sums, haste * loss))
         faces = faces[face_sums >= thresholds[-1]]
     return _cascade(order, weights, thresholds)
 
