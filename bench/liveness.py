@@ -15,6 +15,7 @@ from statistics import median
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from kioskd.detect.finder import FaceFinder
 from kioskd.hardware.cameras.recording import FOLDER_FPS, recorded_frames
@@ -22,7 +23,9 @@ from kioskd.imaging.photos import photos_in, read_photo
 from kioskd.lab.simulation import visits
 from kioskd.lab.simulation.scene import HEIGHT_PX, WIDTH_PX, lobby
 from kioskd.lab.simulation.spoofs import Handling, held_print, held_screen
-from kioskd.liveness.check import Liveness
+from kioskd.liveness.check import Liveness, Terms
+from kioskd.liveness.cue import Sighting
+from kioskd.liveness.signs import Signs
 from tests.support.replays import replay_enrolled, replay_frames
 
 SIMULATED_PRINTS = 500
@@ -120,11 +123,11 @@ def muct_replayed(test):
 
 
 def is_three_dimensional(views):
-    finder, check = FaceFinder(), Liveness("passive", Random()).begin(0)
+    finder, signs = FaceFinder(), Signs()
     for index, view in enumerate(views):
         for face in finder.find(view)[:1]:
-            check.observe(view, face, index / FOLDER_FPS)
-    return "depth" in check.signs.seen
+            signs.observe(Sighting(view, face, index / FOLDER_FPS))
+    return "depth" in signs.seen
 
 
 def muct_depth(test):
@@ -137,11 +140,12 @@ def cost(_test):
     finder, costs = FaceFinder(), {}
     for fps in (15, 30):
         liveness = Liveness("passive", Random())
-        liveness.see_empty(lobby(), 0)
+        liveness.see(lobby(), [], -2)
         looks = [(frame, finder.find(frame)[0]) for frame in visits.visit(1, 5, fps, acts=[])]
         check, began_s = liveness.begin(0), time.perf_counter()
-        for index, look in enumerate(looks):
-            check.observe(*look, index / fps)
+        for index, (frame, face) in enumerate(looks):
+            liveness.see(frame, [face], index / fps)
+            check.observe(frame, face, index / fps, Terms())
         costs[f"ms_at_{fps}_fps"] = round((time.perf_counter() - began_s) / len(looks) * 1000, 2)
     return costs
 
@@ -164,6 +168,7 @@ def _summary(outcomes):
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
+    threadpool_limits(1)
     prints = [real_prints, simulated_prints, lingering_prints, swaps]
     screens = [simulated_screens, screens_with_scene_unknown]
     for part in [live_clips, muct_depth, muct_replayed, *screens, *prints, cost]:

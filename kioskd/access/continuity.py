@@ -10,7 +10,8 @@ import numpy as np
 
 from kioskd.arrays import Array, Image, Vector
 from kioskd.detect.face import Face
-from kioskd.liveness.check import Liveness, LivenessCheck, Verdict
+from kioskd.liveness.check import Liveness, LivenessCheck, Terms
+from kioskd.liveness.verdict import Verdict
 from kioskd.match.matcher import Matcher
 
 MAX_TURN = 0.35
@@ -87,7 +88,7 @@ class ProofOfLife:
         self._witnessed: list[Vector] = []
         self._seen_s = 0.0
 
-    def observe(self, image: Image, face: Face, look: Look, now_s: float) -> Verdict:
+    def observe(self, image: Image, face: Face, look: Look, now_s: float, terms: Terms) -> Verdict:
         # Only a facing look can be granted, so only it must resemble every earlier frame. A
         # turn to the left need not resemble a turn to the right.
         if (
@@ -99,7 +100,14 @@ class ProofOfLife:
             self._check, self._witnessed = self._liveness.begin(now_s), []
         self._witnessed.append(look.vector)
         self._seen_s = now_s
-        return self._check.observe(image, face, now_s)
+        return self._check.observe(image, face, now_s, terms)
+
+    def restart(self) -> None:
+        self._check = None
+
+    def confirm(self) -> None:
+        if self._check:
+            self._check.confirm()
 
 
 class TurnedAway:

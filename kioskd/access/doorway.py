@@ -1,60 +1,61 @@
-"""Everyone in front of the camera: a visit for each track, of which only the nearest advances."""
+"""Everyone in front of the camera: a visit for each track, of which one at a time advances."""
 
 from collections.abc import Sequence
 
 from kioskd.access.continuity import TurnedAway
 from kioskd.access.events import Reason
 from kioskd.access.tracks import Track, Tracker
-from kioskd.access.visit import Recognise, Stages, Visit, VisitResult
+from kioskd.access.visit import Attempt, Guidance, Stages, Visit, VisitResult
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
+from kioskd.liveness.fixtures import Stillness
 
 
 class Doorway:
     def __init__(self, stages: Stages) -> None:
         self._stages = stages
-        self._tracker = Tracker()
+        self._tracker = Tracker(stages.min_face_px)
         self._turned_away = TurnedAway()
         self._visits: dict[Track, Visit] = {}
-        self._ended: list[VisitResult | None] = []
-        self.prompt: str | None = None
+        self._ended: list[VisitResult] = []
+        self.visitor: Face | None = None  # the face attended to in the last frame
+        self.guidance = Guidance()
 
     def see(
-        self,
-        image: Image,
-        faces: Sequence[Face],
-        recognise: Recognise | None,
-        must_wait: bool,
-        now_s: float,
+        self, image: Image, faces: Sequence[Face], attempt: Attempt | None, now_s: float
     ) -> list[VisitResult]:
-        """Advance by one frame. Without `recognise`, faces are followed but make no attempt."""
-        nearest = self._tracker.follow(faces, now_s)
+        """Advance by one frame. Without `attempt`, faces are followed but make none."""
+        self._tracker.follow({face: self._stages.liveness.stillness(face) for face in faces}, now_s)
         self._turned_away.forget_old(now_s)
         for track, visit in list(self._visits.items()):
             if track not in self._tracker.tracks or visit.is_someone_else:
-                self._ended.append(visit.leave())
+                self._report(track, visit.leave())
                 self._visits.pop(track).end(now_s)
                 if track in self._tracker.tracks:
                     self._visits[track] = visit.successor()
-        if not self._tracker.tracks:
-            self._stages.liveness.see_empty(image, now_s)
-            self.prompt = None
-        elif nearest and recognise:
-            visit = self._visit_of(nearest)
-            self._ended.append(visit.see(image, nearest.face, recognise, must_wait, now_s))
-            self.prompt = visit.prompt
+        decided = [track for track, visit in self._visits.items() if visit.has_had_verdict]
+        attended = self._tracker.attend(decided, now_s)
+        is_poster = attended is not None and attended.stillness is Stillness.ALWAYS_THERE
+        self.visitor = attended.face if attended and not is_poster else None
+        if attended and attempt:
+            visit = self._visit_of(attended)
+            self._report(attended, visit.see(image, attended.face, attempt, now_s))
+            self.guidance = visit.guidance
+        if is_poster or not self._tracker.tracks:
+            self.guidance = Guidance()
         return self._collect()
 
     def cut_short(self, reason: Reason | None) -> list[VisitResult]:
-        self._ended += [visit.cut_short(reason) for visit in self._visits.values()]
-        self.prompt = None
+        for track, visit in self._visits.items():
+            self._report(track, visit.cut_short(reason))
+        self.guidance = Guidance()
         return self._collect()
 
     def start_over(self, now_s: float) -> None:
         """Give everyone present a fresh visit."""
         while self._visits:
             self._visits.popitem()[1].end(now_s)
-        self.prompt = None
+        self.guidance = Guidance()
 
     def close_visits(self) -> None:
         """Nobody present makes another attempt until they have left."""
@@ -66,7 +67,20 @@ class Doorway:
             self._visits[track] = Visit(self._stages, self._turned_away)
         return self._visits[track]
 
+    def _report(self, track: Track, result: VisitResult | None) -> None:
+        if result and not self._is_decoration(track, result):
+            self._ended.append(result)
+
+    def _is_decoration(self, track: Track, result: VisitResult) -> bool:
+        """A poster, shirt or badge made no attempt, unless it shows someone else enrolled."""
+        if result.reason is Reason.MATCH or self._visits[track].has_shown_life:
+            return False
+        if track.wearer:
+            wearer = self._visits.get(track.wearer)
+            return result.person in (None, wearer and wearer.matched)
+        return result.person is None and track.stillness is Stillness.ALWAYS_THERE
+
     def _collect(self) -> list[VisitResult]:
         """Results wait in a list so that a stage that fails later in the frame loses none."""
         ended, self._ended = self._ended, []
-        return [result for result in ended if result]
+        return ended

@@ -30,12 +30,15 @@ class Reason(StrEnum):
     # Liveness
     NO_SIGN_OF_LIFE = auto()
     HELD_PICTURE = auto()
+    NOT_IN_INFRARED = auto()
     CHALLENGE_FAILED = auto()
+    LIVENESS_UNSURE = auto()
     # Claims
     UNKNOWN_CARD = auto()
     WRONG_PIN = auto()
     TIMED_OUT = auto()
     ABANDONED = auto()
+    CANCELLED = auto()
     BUSY = auto()
     BACKED_OFF = auto()
     # The rules

@@ -3,7 +3,7 @@
 Invariants:
 - A visit is matched only on a frame that itself matches, is live and faces the camera, and whose
   person holds the majority of the tally.
-- A visit reports at most one denial and at most one match, and nothing after the match.
+- A visit reports one denial, besides failed challenges, and one match, and nothing after the match.
 - A denied visitor who stays gets two more tries, unreported unless one succeeds, and then none.
 - A tally is started afresh only at a tenth of the risk: time at the door buys little.
 """
@@ -17,13 +17,15 @@ from kioskd.access.events import Reason
 from kioskd.access.tally import FIRST_CHANCE, LATER_CHANCE, MIN_LOOKS, Tally
 from kioskd.arrays import Image, Vector
 from kioskd.detect.face import Face
-from kioskd.liveness.check import Liveness, Verdict
+from kioskd.liveness.check import Liveness, Terms
+from kioskd.liveness.verdict import Colour, Doubt, Verdict
 from kioskd.match.gallery import Match
 from kioskd.match.matcher import Matcher
 
 Recognise = Callable[[Vector], Match]
 
 TRIES = 3
+CHALLENGED_TRY_S = 20  # the light, and then five slow turns of the head
 
 
 class Phase(Enum):
@@ -36,6 +38,19 @@ class Phase(Enum):
 class VisitResult(NamedTuple):
     reason: Reason
     person: str | None = None
+
+
+class Attempt(NamedTuple):
+    """How the door takes a face at this moment."""
+
+    recognise: Recognise
+    must_wait: bool
+    terms: Terms
+
+
+class Guidance(NamedTuple):
+    prompt: str | None = None
+    colour: Colour | None = None
 
 
 class Stages(NamedTuple):
@@ -57,12 +72,17 @@ class Visit:
         self._tally = Tally(self._standard)
         self._tries_left = TRIES
         self._phase = Phase.BETWEEN_TRIES
-        self._try_began_s = 0.0
+        self._try_began_s, self._try_s = 0.0, stages.try_s
         self._looks_in_try = 0
         self._denial: VisitResult | None = None
-        self._matched: str | None = None
         self._likeness: Likeness | None = None
-        self.prompt: str | None = None
+        self.matched: str | None = None
+        self.has_shown_life = False
+        self.guidance = Guidance()
+
+    @property
+    def has_had_verdict(self) -> bool:
+        return self._phase is Phase.OVER or self._denial is not None
 
     @property
     def is_someone_else(self) -> bool:
@@ -70,26 +90,27 @@ class Visit:
         return self._likeness is not None and self._likeness.replaced
 
     def successor(self) -> "Visit":
-        return Visit(self._stages, self._turned_away, self._matched or self._let_in)
+        return Visit(self._stages, self._turned_away, self.matched or self._let_in)
 
-    def see(
-        self, image: Image, face: Face, recognise: Recognise, must_wait: bool, now_s: float
-    ) -> VisitResult | None:
+    def see(self, image: Image, face: Face, attempt: Attempt, now_s: float) -> VisitResult | None:
+        recognise, must_wait, terms = attempt
         near = face.box.width >= self._stages.min_face_px
         may_try = self._phase is not Phase.OVER and not must_wait
         if near and may_try and self._phase is not Phase.TRYING:
             self._phase, self._try_began_s = Phase.TRYING, now_s
         look, match = look_at(self._stages.matcher, image, face), None
         if look and may_try:
-            self._verdict = self._life.observe(image, face, look, now_s)
+            self._verdict = self._life.observe(image, face, look, now_s, terms)
+            self.has_shown_life |= self._verdict.doubt in (None, Doubt.LIVENESS_UNSURE)
         # Which frames count is settled before they are matched, so it favours no stranger.
         if look and look.facing and near:
             match = recognise(look.vector)
             self._compare_with_visitor(look, match)
             if must_wait and self._phase is not Phase.OVER and not self._looks_in_try:
                 self._phase = Phase.HELD_BACK
-        self.prompt = self._guidance(near, bool(look and look.facing), must_wait)
-        return self._weigh(match, now_s) if near and may_try else None
+        result = self._weigh(match, now_s) if near and may_try else None
+        self.guidance = self._guide(near, bool(look and look.facing), must_wait)
+        return result
 
     def leave(self) -> VisitResult | None:
         """The face has gone. A glance from someone passing was no attempt."""
@@ -97,12 +118,12 @@ class Visit:
         return self.cut_short() if attempted else None
 
     def end(self, now_s: float) -> None:
-        if self._likeness and self._standard is LATER_CHANCE and not self._matched:
+        if self._likeness and self._standard is LATER_CHANCE and not self.matched:
             self._turned_away.remember(self._likeness.mean, now_s)
 
     def cut_short(self, reason: Reason | None = None) -> VisitResult | None:
         """End the present try, for the given reason or else for what its evidence lacks."""
-        self._life = ProofOfLife(self._stages.liveness)
+        self._life.restart()
         if self._phase in (Phase.BETWEEN_TRIES, Phase.OVER):
             return None
         return self._deny(VisitResult(reason) if reason else self._what_is_lacking())
@@ -118,16 +139,20 @@ class Visit:
             self._looks_in_try += 1
             self._tally.add(match)
             if self._is_proven(match):
-                self._matched, self.prompt = match.person, None
-                self.close()
-                return (
-                    None
-                    if match.person == self._let_in
-                    else VisitResult(Reason.MATCH, match.person)
-                )
-        if now_s - self._try_began_s >= self._stages.try_s:
+                return self._admit(match.person)
+        verdict = self._verdict
+        failed = verdict is not None and verdict.doubt is Doubt.CHALLENGE_FAILED
+        if verdict and verdict.challenging:
+            self._try_s = CHALLENGED_TRY_S
+        if failed or now_s - self._try_began_s >= self._try_s:
             return self._deny(self._what_is_lacking())
         return None
+
+    def _admit(self, person: str | None) -> VisitResult | None:
+        self.matched = person
+        self.close()
+        self._life.confirm()
+        return None if person == self._let_in else VisitResult(Reason.MATCH, person)
 
     def _is_proven(self, match: Match) -> bool:
         return (
@@ -143,8 +168,8 @@ class Visit:
             return VisitResult(Reason.BACKED_OFF if held_back else Reason.NO_CLEAR_VIEW)
         if self._tally.person is None:
             return VisitResult(Reason(self._tally.refusal))
-        if self._verdict and not self._verdict.live:
-            return VisitResult(Reason(self._verdict.reason), self._tally.person)
+        if self._verdict and self._verdict.doubt:
+            return VisitResult(Reason(self._verdict.doubt), self._tally.person)
         return VisitResult(Reason.NO_CLEAR_VIEW, self._tally.person)
 
     def _deny(self, result: VisitResult) -> VisitResult | None:
@@ -155,8 +180,12 @@ class Visit:
                 self._raise_the_bar()
         self._phase = Phase.BETWEEN_TRIES if self._tries_left else Phase.OVER
         self._looks_in_try, self._let_in = 0, None
+        if self._try_s != self._stages.try_s:  # The next try gets a challenge of its own.
+            self._life.restart()
+            self._verdict, self._try_s = None, self._stages.try_s
         earlier, self._denial = self._denial, result
-        return None if earlier else result
+        # Each failed challenge is a guess, and must count.
+        return None if earlier and result.reason is not Reason.CHALLENGE_FAILED else result
 
     def _raise_the_bar(self) -> None:
         self._standard = LATER_CHANCE
@@ -164,7 +193,7 @@ class Visit:
 
     def _compare_with_visitor(self, look: Look, match: Match) -> None:
         if self._likeness:
-            another = self._matched is not None and match.person not in (None, self._matched)
+            another = self.matched is not None and match.person not in (None, self.matched)
             self._likeness.add(look, known_to_differ=another)
         else:
             self._likeness = Likeness(look)
@@ -172,11 +201,13 @@ class Visit:
         if is_new and look in self._turned_away:
             self._raise_the_bar()
 
-    def _guidance(self, near: bool, facing: bool, must_wait: bool) -> str | None:
+    def _guide(self, near: bool, facing: bool, must_wait: bool) -> Guidance:
         if self._phase is Phase.OVER:
-            return None if self._matched else "step_back"
+            return Guidance("done" if self.matched else "step_back")
         if must_wait:
-            return "wait"
+            return Guidance("wait")
         if not near:
-            return "come_closer"
-        return (self._verdict and self._verdict.prompt) or (None if facing else "look_at_camera")
+            return Guidance("come_closer")
+        if self._verdict and self._verdict.prompt:
+            return Guidance(self._verdict.prompt, self._verdict.colour)
+        return Guidance(None if facing else "look_at_camera")

@@ -1,5 +1,6 @@
 """Checking a door's hardware, network and speed."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,9 @@ def doctor(
     config: Annotated[
         Path | None, typer.Option(help="Or a settings file, checked as the present user.")
     ] = None,
+    spoof_test: Annotated[
+        bool, typer.Option("--spoof-test", help="Instead, try your own face, a print and a phone.")
+    ] = False,
 ) -> None:
     """Check the camera, picture, pins, broker, clock, disk and speed, and name each fix."""
     if door and config:
@@ -24,9 +28,9 @@ def doctor(
     if door:
         from kioskd.daemon.doctor.service import check_as_service
 
-        raise typer.Exit(check_as_service(door))
+        raise typer.Exit(check_as_service(door, ["--spoof-test"] if spoof_test else []))
 
-    from kioskd.daemon.doctor.checkup import check_up
+    from kioskd.daemon.doctor.checkup import check_spoofs, check_up
     from kioskd.daemon.settings import Settings, load_settings
     from kioskd.lab.simulation.visits import visit
 
@@ -34,8 +38,10 @@ def doctor(
     if not config:
         print("With neither --door nor --config, this checks the default settings, in this folder.")
     failures = 0
+    say = partial(print, "\n>", flush=True)
     # Every board is timed on the same generated face, so that their figures compare.
-    for finding in check_up(settings, portrait=next(visit(0))):
+    findings = check_spoofs(settings, say) if spoof_test else check_up(settings, next(visit(0)))
+    for finding in findings:
         failures += finding.verdict == "FAIL"
         print(f"{finding.verdict:5} {finding.part:12} {finding.sentence}", flush=True)
         if finding.fix:
@@ -51,4 +57,4 @@ def compile_kernels() -> None:
     from kioskd.detect.finder import FaceFinder
     from kioskd.match.matcher import load_matcher
 
-    warm_up(FaceFinder(), load_matcher(), "passive")
+    warm_up(FaceFinder(), load_matcher())

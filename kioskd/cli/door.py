@@ -4,6 +4,7 @@ import faulthandler
 import json
 import logging
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +55,12 @@ def replay(
     settings, drawings = load_settings(config) if config else None, drawings_in(draw, stages)
     attempted = False
     for at_s, decision in replay(
-        recording, state, settings, fps, drawings.save if drawings else None
+        recording,
+        state,
+        settings,
+        fps,
+        drawings.save if drawings else None,
+        partial(typer.echo, err=True),
     ):
         attempted = True
         if as_json:
@@ -65,7 +71,8 @@ def replay(
             print(f"{at_s:7.2f} s  {decision.decision:5}  {decision.reason:16} {who}".rstrip())
     if not attempted:
         typer.echo(
-            "No attempt: no face was as wide as recognition.min_face_px for long enough.", err=True
+            "No attempt: no visitor was as wide as recognition.min_face_px for long enough.",
+            err=True,
         )
 
 

@@ -38,6 +38,7 @@ class Daemon:
     store: Store
     templates: Templates
     camera: Camera
+    infrared: Camera | None
     card_reader: CardReader | None
     pipeline: Pipeline
     door: Door
@@ -86,8 +87,12 @@ class Daemon:
     def _see(self, frame: Frame) -> None:
         if time.monotonic() - frame.taken_s > STALE_FRAME_S:
             return
+        if self.infrared and (beside := self.infrared.take()):
+            self.pipeline.liveness.see_infrared(*beside)
         sitting = self.controls.sitting
         self.door.conclude(*self.pipeline.process(*frame, sitting.offer if sitting else None))
+        if visitor := self.pipeline.gatekeeper.visitor:
+            self.camera.meter(frame, visitor.box)
         self.health.report({"vision": self.pipeline.fault}, frame.taken_s)
         self.reporter.show(frame.image)
 
@@ -95,6 +100,8 @@ class Daemon:
         self._checked_s, gatekeeper = now_s, self.pipeline.gatekeeper
         faults = {
             "camera": self.camera.fault(now_s),
+            "infrared": self.infrared.fault(now_s) if self.infrared else None,
+            "scene": self.pipeline.liveness.fault(now_s),
             "card_reader": self.card_reader.fault if self.card_reader else None,
             "broker": self.remote.fault if self.remote else None,
             "storage": self.door.storage_fault,

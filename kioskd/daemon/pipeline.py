@@ -10,30 +10,39 @@ from kioskd.access.events import Decision, Reason
 from kioskd.access.gatekeeper import Gatekeeper, Refusal
 from kioskd.access.visit import Stages
 from kioskd.arrays import Image
-from kioskd.daemon.settings import RecognitionSettings
+from kioskd.choices import LivenessMode
+from kioskd.daemon.settings import Settings
 from kioskd.daemon.warm_up import warm_up
 from kioskd.detect.face import Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.detect.watcher import Watcher
-from kioskd.liveness.check import Liveness
+from kioskd.hardware.cameras.camera import Camera
+from kioskd.hardware.cameras.choose import choose_source
+from kioskd.liveness.check import Equipment, Liveness
+from kioskd.liveness.infrared import ROUGH_SIZE_RATIO, Infrared
 from kioskd.store.templates import Templates
 
 log = logging.getLogger(__name__)
 
 # Faces are found a little before they are near enough to try, to say "come closer".
 NOTICED_AT = 0.8
-TRY_S = {"passive": 5, "challenge": 12, "off": 5}
+TRY_S = 5
 
 Divert = Callable[[Image, list[Face], float], None]
 
 
 class Pipeline:
     def __init__(
-        self, watcher: Watcher, gatekeeper: Gatekeeper, refresh_gallery: Callable[[], None]
+        self,
+        watcher: Watcher,
+        liveness: Liveness,
+        gatekeeper: Gatekeeper,
+        refresh_gallery: Callable[[], None],
     ) -> None:
         self._watcher = watcher
         self._refresh_gallery = refresh_gallery
         self._logged: set[type] = set()
+        self.liveness = liveness
         self.gatekeeper = gatekeeper
         self.faces: list[Face] = []
         self.fault: str | None = None
@@ -45,8 +54,8 @@ class Pipeline:
             faces = self._watcher.faces(image, now_s)
             if faces is None:
                 return []
-            self.faces, self.fault = faces, None
-            if faces:
+            self.faces, self.fault = self.liveness.see(image, faces, now_s), None
+            if self.faces:
                 self._refresh_gallery()
             if divert is None:
                 return self.gatekeeper.see(image, self.faces, now_s)
@@ -60,20 +69,62 @@ class Pipeline:
             return self.gatekeeper.cut_short(Reason.STAGE_ERROR, now_s)
         return []
 
+    def retune(self, atm: bool, liveness: LivenessMode, now_s: float) -> list[Decision]:
+        """Takes effect at once, so whatever was begun on the old terms ends. The scene is kept."""
+        if (atm, liveness) == (self.gatekeeper.atm, self.liveness.mode):
+            return []
+        decisions = self.gatekeeper.cancel_claim(now_s)
+        self.gatekeeper.atm, self.liveness.mode = atm, liveness
+        self.gatekeeper.look_away(now_s)
+        return decisions
+
 
 def build_pipeline(
-    settings: RecognitionSettings,
+    settings: Settings,
     templates: Templates,
     refusal: Refusal,
     backoff: Backoff,
-    atm: bool = False,
+    recording: bool = False,
 ) -> Pipeline:
-    noticed_px = round(settings.min_face_px * NOTICED_AT)
-    finder = FaceFinder(settings.detector, noticed_px, settings.skin_gate, settings.threads)
-    warm_up(finder, templates.matcher, settings.liveness)
-    liveness = Liveness(settings.liveness, SystemRandom())
-    stages = Stages(templates.matcher, liveness, settings.min_face_px, TRY_S[settings.liveness])
-    gatekeeper = Gatekeeper(
-        Doorway(stages), templates.gallery, refusal, backoff, atm, templates.has_face
+    """A recording is decided by face alone."""
+    chosen = settings.recognition
+    finder = finder_for(settings)
+    warm_up(finder, templates.matcher)
+    equipment = equipment_of(settings)
+    if recording:
+        equipment = Equipment(infrared_only=equipment.infrared_only, recording=True)
+    liveness = Liveness(chosen.liveness, SystemRandom(), equipment)
+    doorway = Doorway(Stages(templates.matcher, liveness, chosen.min_face_px, TRY_S))
+    atm = settings.access.mode == "atm" and not recording
+    gatekeeper = Gatekeeper(doorway, templates.gallery, refusal, backoff, atm, templates.has_face)
+    return Pipeline(Watcher(finder), liveness, gatekeeper, templates.refresh)
+
+
+def finder_for(settings: Settings) -> FaceFinder:
+    chosen = settings.recognition
+    noticed_px = round(chosen.min_face_px * NOTICED_AT)
+    return FaceFinder(chosen.detector, noticed_px, chosen.skin_gate, chosen.threads)
+
+
+def equipment_of(settings: Settings) -> Equipment:
+    infrared, second_camera = settings.infrared, None
+    if infrared and infrared.source:
+        # Its lens may be wider than the colour camera's, and it sees no skin colour.
+        share = infrared.width_px / settings.camera.width_px / ROUGH_SIZE_RATIO
+        finder = FaceFinder(min_face_px=max(round(settings.recognition.min_face_px * share), 24))
+        second_camera = Infrared(finder.find)
+    return Equipment(
+        screen=settings.screen is not None,
+        card_reader=settings.access.card_reader is not None,
+        infrared=second_camera,
+        infrared_only=infrared is not None and infrared.only_camera,
     )
-    return Pipeline(Watcher(finder), gatekeeper, templates.refresh)
+
+
+def infrared_camera(settings: Settings) -> Camera | None:
+    """Its frames wake nobody: the newest is taken with each colour frame."""
+    chosen = settings.infrared
+    if chosen is None or chosen.source is None:
+        return None
+    source = choose_source(chosen.source, chosen.width_px, chosen.height_px, chosen.fps)
+    return Camera(source, lambda: None)

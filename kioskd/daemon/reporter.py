@@ -60,7 +60,13 @@ class Reporter:
             self.screen.show(ScreenState(image, faces, "locked_down"))
         else:
             self.screen.show(
-                ScreenState(image, faces, gatekeeper.prompt, pin_pad=gatekeeper.takes_pin)
+                ScreenState(
+                    image,
+                    faces,
+                    gatekeeper.guidance.prompt,
+                    pin_pad=gatekeeper.takes_pin,
+                    colour=gatekeeper.guidance.colour,
+                )
             )
 
     def report(self, camera_ok: bool) -> None:

@@ -15,20 +15,39 @@ from kioskd.mqtt.settings import DoorBrokerSettings
 from kioskd.mqtt.topics import DoorName
 
 
+def _located_source(source: str, info: ValidationInfo) -> str:
+    if source.isdecimal() or source == "picamera" or source.startswith(("rtsp://", "rtsps://")):
+        return source
+    if "://" in source:
+        raise ValueError("a network camera's address starts with rtsp:// or rtsps://")
+    return str(beside_settings(Path(source), info))
+
+
 class CameraSettings(Section):
     source: str = Field(default="0", min_length=1, coerce_numbers_to_str=True, repr=False)
     width_px: int = Field(default=640, ge=160, le=4096)
     height_px: int = Field(default=480, ge=120, le=4096)
     fps: float = Field(default=15, ge=5, le=120)
 
-    @field_validator("source")
-    @classmethod
-    def _locate(cls, source: str, info: ValidationInfo) -> str:
-        if source.isdecimal() or source == "picamera" or source.startswith(("rtsp://", "rtsps://")):
-            return source
-        if "://" in source:
-            raise ValueError("a network camera's address starts with rtsp:// or rtsps://")
-        return str(beside_settings(Path(source), info))
+    _locate = field_validator("source")(_located_source)
+
+
+class InfraredSettings(Section):
+    """A second camera's `source`, or `only_camera` if the one under [camera] is infrared."""
+
+    source: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True, repr=False)
+    width_px: int = Field(default=640, ge=160, le=4096)
+    height_px: int = Field(default=480, ge=120, le=4096)
+    fps: float = Field(default=15, ge=5, le=120)
+    only_camera: bool = False
+
+    _locate = field_validator("source")(_located_source)
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        if self.only_camera == (self.source is not None):
+            raise ValueError("give either source, for a second camera, or only_camera = true")
+        return self
 
 
 class RecognitionSettings(Section):
@@ -64,6 +83,7 @@ class Settings(Section):
     time_zone: ZoneInfo | None = None
     shadow: bool = False
     camera: CameraSettings = CameraSettings()
+    infrared: InfraredSettings | None = None
     recognition: RecognitionSettings = RecognitionSettings()
     access: AccessSettings = AccessSettings()
     pins: PinSettings = PinSettings()
@@ -74,6 +94,13 @@ class Settings(Section):
     def _has_what_it_needs(self) -> Self:
         if self.recognition.liveness == "challenge" and self.screen is None:
             raise ValueError('recognition.liveness = "challenge" needs a [screen] table to prompt')
+        if self.infrared and self.infrared.source == self.camera.source:
+            raise ValueError("infrared.source must be another camera than camera.source")
+        by_colour = self.recognition.skin_gate or self.recognition.detector == "skin"
+        if self.infrared and self.infrared.only_camera and by_colour:
+            raise ValueError(
+                "an infrared camera sees no skin colour, for the skin detector or gate"
+            )
         if self.access.max_offline_h and self.mqtt is None:
             raise ValueError("access.max_offline_h needs an [mqtt] table")
         return self

@@ -10,27 +10,27 @@ import cv2
 import numpy as np
 
 from kioskd.arrays import Image
-from kioskd.choices import LivenessMode
 from kioskd.detect.face import BROWS, LEFT_EYE, MOUTH, RIGHT_EYE, Box, Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.imaging.geometry import as_points
-from kioskd.liveness.check import Liveness
+from kioskd.liveness.check import Liveness, Terms
 from kioskd.match.crops import cut_crop, embed_crop
 from kioskd.match.matcher import Matcher
 
 SIDE_PX, FACE_PX = 240, 100
 
 
-def warm_up(finder: FaceFinder, matcher: Matcher, mode: LivenessMode) -> None:
+def warm_up(finder: FaceFinder, matcher: Matcher) -> None:
     finder.warm_up()
     shape = FACE_PX * finder.landmarks.mean + SIDE_PX / 2 * (1 + 1j)
     face = Face(Box.square(SIDE_PX / 2, SIDE_PX / 2, FACE_PX), 0, as_points(shape))
-    image, liveness = _sketch(face), Liveness(mode, Random())
-    liveness.see_empty(image, 0)
+    image, liveness = _sketch(face), Liveness("passive", Random())
+    liveness.see(np.full_like(image, 90), [], 0)
     check = liveness.begin(0)
-    for at_s in (0, 0.2):
-        check.observe(image, face, at_s)
+    for at_s in (1, 1.2):
+        liveness.see(image, [face], at_s)
+        check.observe(image, face, at_s, Terms())
     matcher.embed(image, face)
     with suppress(KioskdError):  # A matcher may not take a sketch for a face.
         embed_crop(matcher, cut_crop(image, face))

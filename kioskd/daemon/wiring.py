@@ -16,7 +16,7 @@ from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
 from kioskd.daemon.loop import Daemon
 from kioskd.daemon.memory import release_compiler, return_large_blocks
-from kioskd.daemon.pipeline import build_pipeline
+from kioskd.daemon.pipeline import build_pipeline, infrared_camera
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
 from kioskd.daemon.reporter import Reporter
@@ -68,8 +68,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     release_compiler()
     policy = Policy(store, settings)
     backoff = Backoff(store.db.note(FAILURES_NOTE, {}), time.monotonic())
-    atm = access.mode == "atm"
-    pipeline = build_pipeline(recognition, templates, policy.refusal, backoff, atm)
+    pipeline = build_pipeline(settings, templates, policy.refusal, backoff)
     release_compiler()
 
     inbox, health = Inbox(), Health()
@@ -79,6 +78,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     stack.callback(claims.close)
 
     camera = Camera(source, inbox.wake)
+    infrared = infrared_camera(settings)
     reader = CardReader(access.card_reader, claims.present_card) if access.card_reader else None
     remote = screen = None
     if mqtt := settings.mqtt:
@@ -98,7 +98,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
         on_exit_button=lambda: inbox.post(door.let_out),
         on_door=lambda is_open: inbox.post(partial(door.moved, is_open, time.monotonic())),
     )
-    services: list[Service | None] = [screen, remote, reader, camera]
+    services: list[Service | None] = [screen, remote, reader, infrared, camera]
     for service in filter(None, services):
         service.start()
         stack.callback(service.stop)
@@ -108,6 +108,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
         store=store,
         templates=templates,
         camera=camera,
+        infrared=infrared,
         card_reader=reader,
         pipeline=pipeline,
         door=door,

@@ -1,1 +1,1 @@
-"""Tells a living face from a picture of one."""
+"""Whether a face belongs to someone who is really there. Cues observe, and `verdict.py` weighs."""

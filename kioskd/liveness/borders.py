@@ -5,18 +5,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kioskd.arrays import Array, Image
+from kioskd.arrays import Array
 from kioskd.liveness.edges import changed_edges, level_edges
-from kioskd.liveness.view import Head, View
+from kioskd.liveness.small_frame import Head, SmallFrame
 
 MIN_SLIDE = 0.08  # of an edge's step: a fifth of a pixel
-MAX_SLANT = np.radians(24)
-SPECK_PX, GAP_PX = 4, 3
+MAX_SLANT = np.radians(24)  # The detector finds few faces that lean further.
+SPECK_PX, GAP_PX = 4, 3  # Noise makes shorter edges than these, and shorter breaks in one.
 MIN_RUN = 0.8  # Hair and foliage have edges everywhere, but none stays straight for this long.
-MIN_LENGTH = 2.5
+MIN_LENGTH = 2.5  # a picture cropped to the face
 SIDE, TOP, BOTTOM = 1.3, -1.0, 1.9  # the nearest that a border can be, from between the eyes
-OVER_FACE, PAST_HEAD = 1.6, 3
+OVER_FACE, PAST_HEAD = 1.6, 3  # half of a line: as wide as a head, and as a portrait
+# Shares of a line's length: any texture has the first, and fingers may hide a third of a border.
 CHANCE_COVERAGE, BORDER_COVERAGE, FLAT = 0.25, 0.6, 0.9
+MORE_THAN_A_HEAD, MORE_THAN_A_DOOR = 1.25, 1.7  # sides of a rectangle: long hair has about one
 
 
 class Line(NamedTuple):
@@ -46,11 +48,11 @@ class Borders(NamedTuple):
     upright: Array  # transposed, so that both kinds of edge run along the rows
     level: Array
 
-    def new_since(self, view: View, earlier: View) -> "Borders":
-        return self._changed(view.colour_logs, earlier.colour_logs, np.inf)
+    def new_since(self, frame: SmallFrame, earlier: SmallFrame) -> "Borders":
+        return self._changed(frame, earlier, np.inf)
 
-    def moved_since(self, view: View, earlier: View) -> "Borders":
-        return self._changed(view.colour_logs, earlier.colour_logs, MIN_SLIDE)
+    def moved_since(self, frame: SmallFrame, earlier: SmallFrame) -> "Borders":
+        return self._changed(frame, earlier, MIN_SLIDE)
 
     def without(self, others: "Borders") -> "Borders":
         return Borders(self.head, self.upright ^ others.upright, self.level ^ others.level)
@@ -73,14 +75,16 @@ class Borders(NamedTuple):
     def _ends(self, span: tuple[float, float]) -> list[Line]:
         return [_best_line(self.level, self.head, end, span) for end in (TOP, BOTTOM)]
 
-    def _changed(self, now: Image, before: Image, min_slide: float) -> "Borders":
-        upright = changed_edges(self.upright, cv2.transpose(now), cv2.transpose(before), min_slide)
-        return Borders(self.head, upright, changed_edges(self.level, now, before, min_slide))
+    def _changed(self, now: SmallFrame, before: SmallFrame, min_slide: float) -> "Borders":
+        upright, level = (
+            changed_edges(edges, now.logs_along(kind), before.logs_along(kind), min_slide)
+            for edges, kind in ((self.upright, True), (self.level, False))
+        )
+        return Borders(self.head, upright, level)
 
 
-def find_borders(view: View, head: Head) -> Borders:
-    logs = view.colour_logs
-    return Borders(head, level_edges(cv2.transpose(logs)), level_edges(logs))
+def find_borders(frame: SmallFrame, head: Head) -> Borders:
+    return Borders(head, level_edges(frame.logs_along(True)), level_edges(frame.logs_along(False)))
 
 
 def _span(first: Line, last: Line) -> tuple[float, float]:
@@ -98,20 +102,29 @@ def _best_line(edges: Array, head: Head, beyond: float, span: tuple[float, float
     band = edges[top : None if beyond > 0 else limit, first:last]
     if not band.size:
         return Line()
-    # Thickened, so that a line's votes are not split between two cells.
-    band = _runs(cv2.dilate(band, np.ones((2, 1), np.uint8)), SPECK_PX)
     length = max(band.shape[1], MIN_LENGTH * head.eye_distance)
-    least, slants = int(CHANCE_COVERAGE * length), (np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT)
-    lines = cv2.HoughLines(band, 1, 1 / length, least, None, 0, 0, *slants)
+    row, coverage = straightest_line(band, length, CHANCE_COVERAGE, MIN_RUN * head.eye_distance)
+    return Line((top + row - head.y) / head.eye_distance, coverage) if coverage else Line()
+
+
+def straightest_line(
+    edges: Array, length_px: float, min_coverage: float, min_run_px: float
+) -> tuple[float, float]:
+    """The row at the middle of the best nearly level line, and the share of the length covered."""
+    # Thickened, so that a line's votes are not split between two cells.
+    band = _runs(cv2.dilate(edges, np.ones((2, 1), np.uint8)), SPECK_PX)
+    least, slants = int(min_coverage * length_px), (np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT)
+    if cv2.countNonZero(band) < least:
+        return 0, 0
+    lines = cv2.HoughLines(band, 1, 1 / length_px, least, None, 0, 0, *slants)
     if lines is None:
-        return Line()
+        return 0, 0
     distance, angle = lines[0, 0].tolist()
     columns = np.arange(band.shape[1])
     rows = np.rint((distance - columns * np.cos(angle)) / np.sin(angle)).astype(int)
     along = band[None, rows.clip(0, len(band) - 1), columns]
     along = cv2.morphologyEx(along, cv2.MORPH_CLOSE, np.ones((1, GAP_PX), np.uint8))
-    covered = cv2.countNonZero(_runs(along, round(MIN_RUN * head.eye_distance)))
-    return Line((top + rows[len(rows) // 2] - head.y) / head.eye_distance, covered / length)
+    return rows[len(rows) // 2], cv2.countNonZero(_runs(along, round(min_run_px))) / length_px
 
 
 def _runs(edges: Array, min_length_px: int) -> Array:

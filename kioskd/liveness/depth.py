@@ -11,14 +11,15 @@ from kioskd.arrays import Array
 from kioskd.liveness.patch import EYE_DISTANCE_PX, X, Y
 from kioskd.liveness.registration import FIELDS, ON_FACE, RELIEF, Registration
 
-MIN_BULGE = 0.018  # eye distances: a turn of about 4°
+MIN_BULGE = 0.012  # eye distances: a turn of about 3°
 # The nose's move, as a share of the bulge.
 PAPER_NOSE, FLATTEST_NOSE, USUAL_NOSE = 0.06, 0.1, 0.25
-MIN_STANDARD_ERRORS = 3.5
+# `python -m bench.margins` counts the pairs of looks at prints that pass all of these.
+MIN_STANDARD_ERRORS = 2.5
 MIN_AGREEMENT = 0.8  # a cosine
-MAX_WEIGHT = 1.5
-CLEAN_MISFIT = 0.06
-RIPPLED, HEAD_SHAPED = 0.5, 0.78  # correlations with a head's depth
+MIN_WEIGHT, MAX_WEIGHT = 0.25, 1.5  # One pair of looks is never enough.
+CLEAN_MISFIT = 0.06  # A worse fit may have missed the nose, so it accuses nobody.
+RIPPLED, HEAD_SHAPED = 0.5, 0.75  # correlations with a head's depth
 
 BELOW_EYES = (Y > 0) & (Y < 1.1)
 MIDLINE = BELOW_EYES & (abs(X) < 0.1)
@@ -50,6 +51,6 @@ def depth_evidence(registration: Registration) -> float:
     least = MIN_STANDARD_ERRORS, FLATTEST_NOSE * roundness
     has_nose = max(*least, MIN_AGREEMENT * np.sqrt(nose @ precision @ nose)) < lead < roundness
     if has_nose and likeness > HEAD_SHAPED:
-        return min((lead - 2) / 4, MAX_WEIGHT)
+        return float(np.clip((lead - 2) / 4, MIN_WEIGHT, MAX_WEIGHT))
     noseless = lead < min(PAPER_NOSE * roundness, USUAL_NOSE * roundness - 3)
     return -1 if (noseless or likeness < RIPPLED) and registration.misfit < CLEAN_MISFIT else 0

@@ -4,11 +4,11 @@ import numpy as np
 
 from kioskd.arrays import Array, Image
 from kioskd.imaging.kernel import kernel
-from kioskd.liveness.view import LEVELS_A_LOG
+from kioskd.liveness.small_frame import LEVELS_A_LOG
 
-MIN_STEP = 0.04 * LEVELS_A_LOG
+MIN_STEP = 0.04 * LEVELS_A_LOG  # white paper before a pale wall
 MAX_OLD_STEP = 0.3  # of the step that is there now
-NOISE_LEVELS = 2.5
+NOISE_LEVELS = 2.5  # of the logarithms, at the small size
 
 
 @kernel

@@ -13,14 +13,17 @@ from kioskd.arrays import Array
 from kioskd.liveness.patch import COLUMNS, ROWS, Patch, X, Y, blurred
 from kioskd.liveness.registration import ON_FACE
 
-MAX_CHANGE_ELSEWHERE = 0.11
+# `python -m bench.margins` counts the pairs of looks at prints that pass these.
+MAX_CHANGE_ELSEWHERE = 0.11  # More on the brows and nose is blur, or a poor fit.
 MIN_TIMES_RING = 2.2
+# Side light or a lens can hide most of one eye's change. Glare on a photo gives either up to 0.07.
+FAINTER_EYE, PLAINER_EYE = 0.04, 0.1
 SMOOTHEST_SKIN = 0.3  # of the face's mean texture, so that noise on a bare cheek is nothing new
 
 UPPER_LIP, LOWER_LIP = np.s_[42:54, 25:47], np.s_[58:69, 25:47]
-LIP_SEARCH_PX = 6
-MIN_LIP_LIKENESS = 0.7
-MIN_PARTING_PX = 0.55
+LIP_SEARCH_PX = 6  # how far a jaw drops in speech
+MIN_LIP_LIKENESS = 0.7  # a correlation
+MIN_PARTING_PX = 0.55  # about a millimetre
 MIN_SYMMETRY = 0.35  # a correlation
 LIP_ROWS, ROWS_IN_REACH = np.s_[48:64, 16:56], np.s_[42:70, 16:56]
 MIN_RESHAPED = 0.045  # of the lips' texture
@@ -43,7 +46,7 @@ def _ellipse(
 
 
 EYES = [
-    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), 0.12, 0.6)
+    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), FAINTER_EYE, 0.6)
     for x in (-0.5, 0.5)
 ]
 # The chin moves too, so this ring is allowed more.
@@ -65,7 +68,10 @@ class Difference:
         self._energy = _local_energy(self._unexplained(FACE).reshape(mean.shape), 1.5)
 
     def shows_blink(self) -> bool:
-        return all(map(self._changed_alone, EYES))
+        """Or a shift of gaze."""
+        return all(map(self._changed_alone, EYES)) and any(
+            self._share_changed(eye.inside) > PLAINER_EYE for eye in EYES
+        )
 
     def shows_speech(self) -> bool:
         """A finger changes one side more than the other, and a spot of light parts no lips."""

@@ -6,17 +6,17 @@ import cv2
 import numpy as np
 
 from kioskd.arrays import Array
-from kioskd.liveness.view import View
+from kioskd.liveness.small_frame import SmallFrame
 
-CORNERS, SPACING_PX = 80, 12
+CORNERS, SPACING_PX = 80, 12  # so that their windows do not overlap
 MIN_STRENGTH = 0.0008  # Fainter corners, such as a codec leaves on a bare wall, seem to wander.
-WINDOW_PX = (11, 11)
+WINDOW_PX = (11, 11)  # small, so that few straddle a head and what is behind it
 MAX_MISFIT = 0.45  # of the window's contrast
-MIN_SHIFT_PX = 0.2
-MIN_CORNERS = 6
-MAX_STILL_SHARE = 0.15
-MIN_COMMON_SHARE = 0.6
-MAX_DISAGREEMENT_PX = 0.7
+MIN_SHIFT_PX = 0.2  # Noise moves a fixed corner by less.
+MIN_CORNERS = 6  # three times as many as determine a shift, turn and zoom
+MAX_STILL_SHARE = 0.15  # When the camera moves, nothing keeps still but by mistake.
+MIN_COMMON_SHARE = 0.6  # The rest may be on people.
+MAX_DISAGREEMENT_PX = 0.7  # what a lens's distortion leaves of a small turn
 
 
 class Motion(NamedTuple):
@@ -37,9 +37,10 @@ class Motion(NamedTuple):
         return move if agreed.sum() >= max(MIN_COMMON_SHARE * len(agreed), MIN_CORNERS) else None
 
 
-def follow_corners(one: View, other: View, where: Array) -> Motion:
-    """The corners of `one`, among those pixels, that are found again in `other`."""
-    half, mask = cv2.pyrDown(one.relief), where[::2, ::2].astype(np.uint8)
+def follow_corners(one: SmallFrame, other: SmallFrame, where: Array) -> Motion:
+    """The corners of `one`, in those cells, that are found again in `other`."""
+    half = cv2.pyrDown(one.relief)
+    mask = cv2.resize(where.astype(np.uint8), half.shape[::-1], interpolation=cv2.INTER_NEAREST)
     corners, strengths = cv2.goodFeaturesToTrackWithQuality(
         half, CORNERS, 0.005, SPACING_PX / 2, mask
     )

@@ -12,12 +12,12 @@ from kioskd.arrays import Array, Image
 from kioskd.detect.face import Face, five_points
 from kioskd.imaging.geometry import as_points, as_shape
 
-EYE_DISTANCE_PX = 28
+EYE_DISTANCE_PX = 28  # about that of the smallest face that may try
 WIDTH_PX, HEIGHT_PX = 72, 84
 ORIGIN_PX = 35.5 + 25j
 ROWS, COLUMNS = np.mgrid[:HEIGHT_PX, :WIDTH_PX].astype(np.float32)
 X, Y = (COLUMNS - ORIGIN_PX.real) / EYE_DISTANCE_PX, (ROWS - ORIGIN_PX.imag) / EYE_DISTANCE_PX
-MOUTH_Y = 1.1
+MOUTH_Y = 1.1  # on the mean face
 EYES_AND_MOUTH_PX = np.array([-0.5, 0.5, MOUTH_Y * 1j], np.complex64) * EYE_DISTANCE_PX + ORIGIN_PX
 
 
@@ -28,7 +28,8 @@ class Patch(NamedTuple):
     mouth: complex  # where the landmarks put it, before the cut moved it to its fixed place
 
 
-def cut_patch(image: Image, face: Face) -> Patch:
+def cut_upright(image: Image, face: Face) -> tuple[Image, complex]:
+    """The face in colour, at a whole multiple of a patch's size, and where a patch has its nose."""
     left, right, nose, *mouth = as_shape(five_points(face.points))
     anchors = np.array([left, right, np.mean(mouth)])
     # An affine cut undoes most of a tilt. It is made large, and then averaged down, for less noise.
@@ -38,12 +39,20 @@ def cut_patch(image: Image, face: Face) -> Patch:
     large = cv2.warpAffine(
         image, matrix, (WIDTH_PX * size, HEIGHT_PX * size), borderMode=cv2.BORDER_REPLICATE
     )
-    grey = cv2.cvtColor(large, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    small = cv2.resize(grey, (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
+    return large, complex(*(matrix @ (nose.real, nose.imag, 1))) / size
+
+
+def averaged_down(large: Array) -> Array:
+    return cv2.resize(large.astype(np.float32), (WIDTH_PX, HEIGHT_PX), interpolation=cv2.INTER_AREA)
+
+
+def cut_patch(image: Image, face: Face) -> Patch:
+    large, nose_px = cut_upright(image, face)
+    small = averaged_down(cv2.cvtColor(large, cv2.COLOR_BGR2GRAY))
     logs = np.log(small + 0.3 * cv2.mean(small[20:60, 20:52])[0] + 1)
-    nose_px = complex(*(matrix @ (nose.real, nose.imag, 1))) / size
-    levels = _level(logs, 1.8), _level(logs, 0.8)
-    return Patch(_band(logs, 0.7, 4), levels, nose_px, (anchors[2] - left) / (right - left) - 0.5)
+    left, right, _, *corners = as_shape(five_points(face.points))
+    mouth = complex((np.mean(corners) - left) / (right - left) - 0.5)
+    return Patch(_band(logs, 0.7, 4), (_level(logs, 1.8), _level(logs, 0.8)), nose_px, mouth)
 
 
 def _band(picture: Array, finest_px: float, coarsest_px: float) -> Array:

@@ -23,11 +23,11 @@ from kioskd.liveness.patch import (
     Y,
 )
 
-MAX_STEPS = 5
-SETTLED_PX = 0.04
+MAX_STEPS = 5  # at each level. Landmarks start it within a pixel or two.
+SETTLED_PX = 0.04  # a tenth of the least move that counts as a sign
 DOUBTFUL_JUMP = 0.1  # eye distances
 MAX_SLIP = 0.17  # eye distances
-MAX_MISFIT = 0.33
+MAX_MISFIT = 0.33  # Two looks at one face, moments apart, nearly always fit better.
 
 
 def _bell(offset: Array, width: float) -> Array:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
+from kioskd.liveness.cue import Evidence, Sighting
 from kioskd.liveness.depth import depth_evidence
 from kioskd.liveness.expression import Difference
 from kioskd.liveness.patch import Patch, cut_patch
@@ -14,16 +15,17 @@ from kioskd.liveness.registration import register
 Sign = Literal["depth", "blink", "speech"]
 
 COMPARISON_EVERY_S = 0.06  # whatever the frame rate, so a faster camera costs no more
-MAX_COMPARISONS_A_LOOK = 3
-MEMORY_S = 3
+MAX_COMPARISONS_A_LOOK = 3  # one of each kind
+MEMORY_S = 3  # People blink about this often.
 A_MOMENT_S = 0.19  # about a blink, or a syllable
-SIGNS_NEEDED = 2
+SIGNS_NEEDED, SIGNS_WHEN_WARY = 2, 4  # One may be a glint.
 
 
 class Signs:
     def __init__(self) -> None:
         self._looks: deque[tuple[float, Patch]] = deque()
         self._signs: deque[tuple[float, Sign, float]] = deque()
+        self.wary = False
         # Unbound, or the cycle of references would keep a visitor's face after they have left.
         self._choosers = cycle([Signs._most_turned, Signs._a_moment_ago, Signs._midway])
 
@@ -36,9 +38,13 @@ class Signs:
         """A head in glasses can seem noseless, so that counts against depth alone."""
         depth = sum(weight for _, sign, weight in self._signs if sign == "depth")
         expressions = sum(sign != "depth" for _, sign, _ in self._signs)
-        return max(depth, 0) + expressions >= SIGNS_NEEDED
+        return max(depth, 0) + expressions >= (SIGNS_WHEN_WARY if self.wary else SIGNS_NEEDED)
 
-    def observe(self, image: Image, face: Face, now_s: float) -> None:
+    def observe(self, sighting: Sighting) -> Evidence:
+        self._look(sighting.image, sighting.face, sighting.at_s)
+        return Evidence.FOR if self.suffice else Evidence.NONE
+
+    def _look(self, image: Image, face: Face, now_s: float) -> None:
         for memory in (self._looks, self._signs):
             while memory and now_s - memory[0][0] > MEMORY_S:
                 memory.popleft()
@@ -48,7 +54,7 @@ class Signs:
         patch = cut_patch(image, face)
         count = min(due, MAX_COMPARISONS_A_LOOK)
         for index in {next(self._choosers)(self, patch, now_s) for _ in range(count)}:
-            self._signs.append((now_s, *_compare(self._looks[index][1], patch)))
+            self._signs.append((now_s, *best_sign(self._looks[index][1], patch)))
         self._looks.append((now_s, patch))
 
     def _most_turned(self, patch: Patch, now_s: float) -> int:
@@ -62,8 +68,8 @@ class Signs:
         return (len(self._looks) - 1) // 2
 
 
-def _compare(earlier: Patch, later: Patch) -> tuple[Sign, float]:
-    """The best sign that the pair shows, and its weight, which is 0 if it shows none."""
+def best_sign(earlier: Patch, later: Patch) -> tuple[Sign, float]:
+    """With its weight, which is 0 if the pair shows none."""
     registration = register(earlier, later)
     if not registration.is_sound:
         return "depth", 0

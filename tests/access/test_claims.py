@@ -1,7 +1,7 @@
 import pytest
 
-from kioskd.access.backoff import DOOR, FREE_FAILURES, MAX_DOOR_WAIT_S, MAX_PERSON_WAIT_S
-from kioskd.access.events import Decision
+from kioskd.access.backoff import DOOR, FREE_FAILURES, MAX_DOOR_WAIT_S
+from kioskd.access.events import Decision, Factor
 from kioskd.access.gatekeeper import CLAIM_S
 from tests.support.script import FPS, ScriptedDoor, Shown, ada, photo_of_ada, reasons, stranger
 
@@ -12,7 +12,7 @@ def atm():
 
 
 def name(door, person, by="card"):
-    return door.gatekeeper.name(person, by, door.now_s)
+    return door.gatekeeper.name(person, Factor(by), door.now_s)
 
 
 def enter_pin(door, owner):
@@ -21,7 +21,7 @@ def enter_pin(door, owner):
 
 def test_in_atm_mode_a_face_alone_makes_no_attempt(atm):
     assert atm.visit(ada(), frames=200) == []
-    assert atm.gatekeeper.prompt == "show_card"
+    assert atm.gatekeeper.guidance.prompt == "show_card"
 
 
 @pytest.mark.parametrize("by", ["card", "pin", "host"])
@@ -48,7 +48,7 @@ def test_a_claim_is_good_for_one_decision(atm):
 
 def test_card_plus_pin_admits_someone_who_declined_face_enrolment(atm):
     name(atm, "cy")
-    assert atm.gatekeeper.prompt == "enter_pin"
+    assert atm.gatekeeper.guidance.prompt == "enter_pin"
     assert atm.see(stranger(), frames=100) == []
     assert enter_pin(atm, "cy") == [Decision("match", "cy", "card+pin")]
 
@@ -127,7 +127,7 @@ def test_repeated_failures_back_off_and_the_rightful_visitor_need_only_wait():
     for _ in range(FREE_FAILURES + 1):
         assert reasons(door.visit(stranger())) == ["unknown_face"]
     assert door.see(ada(), frames=4 * FPS) == []
-    assert door.gatekeeper.prompt == "wait"
+    assert door.gatekeeper.guidance.prompt == "wait"
     assert reasons(door.see(ada(), frames=2 * FPS)) == ["match"]
     assert door.gatekeeper.backoff.failures == {}
 
@@ -139,17 +139,53 @@ def test_one_stranger_cannot_lock_the_building_for_long():
     assert reasons(door.see(ada(), frames=(MAX_DOOR_WAIT_S + 1) * FPS)) == ["match"]
 
 
-def test_a_persons_photo_cannot_be_tried_all_night_and_holds_up_nobody_else():
-    door, chances = ScriptedDoor(), 0
-    for door.now_s in range(0, 8 * 3600, 60):
-        chances += not door.gatekeeper.backoff.must_wait("ada", door.now_s)
-        door.visit(photo_of_ada(), frames=4)
-    assert chances < 50
-    door.now_s += MAX_DOOR_WAIT_S
-    assert reasons(door.visit(ada())) == ["backed_off"]
-    assert reasons(door.visit(Shown("bo", "bo", blinks=True))) == ["match"]
-    door.now_s += MAX_PERSON_WAIT_S
-    assert reasons(door.visit(ada())) == ["match"]
+def test_showing_someones_photo_makes_liveness_wary_and_nobody_wait():
+    door = ScriptedDoor()
+    for _ in range(20):
+        assert reasons(door.visit(photo_of_ada(), frames=4)) == ["no_sign_of_life"]
+    assert reasons(door.see(ada(), frames=3)) == ["match"]
+    assert door.vision.terms.wary
+    assert door.gatekeeper.backoff.failures == {}
+
+
+def test_a_card_settles_an_unsure_face_where_the_door_does_not_always_ask_for_one(atm):
+    door = ScriptedDoor()
+    assert reasons(door.visit(ada(unplaced=True))) == ["liveness_unsure"]
+    for each, by, reason in [
+        (door, "card", "match"),
+        (door, "host", "liveness_unsure"),
+        (atm, "card", "liveness_unsure"),
+    ]:
+        name(each, "ada", by)
+        assert reasons(each.visit(ada(unplaced=True))) == [reason]
+    name(atm, "ada")
+    enter_pin(atm, "ada")
+    assert reasons(atm.visit(ada(unplaced=True))) == ["match"]
+
+
+def test_typos_between_grants_do_not_add_up_but_a_grant_excuses_only_one(atm):
+    for _ in range(2 * FREE_FAILURES):
+        assert reasons(enter_pin(atm, None) + enter_pin(atm, "ada")) == ["wrong_pin"]
+        assert reasons(atm.visit(ada())) == ["match"]
+    for owner in (None, None, None, "ada"):
+        enter_pin(atm, owner)
+    atm.visit(ada())
+    assert atm.gatekeeper.backoff.failures == {DOOR: 2}
+
+
+def test_cancelling_is_held_against_nobody_unless_a_face_was_tried(atm):
+    name(atm, "ada")
+    assert reasons(atm.gatekeeper.cancel_claim(atm.now_s)) == ["cancelled"]
+    assert atm.gatekeeper.backoff.failures == {}
+    name(atm, "ada")
+    atm.see(stranger(), frames=4)
+    assert reasons(atm.gatekeeper.cancel_claim(atm.now_s)) == ["unknown_face"]
+
+
+def test_a_change_of_mode_ends_the_claim_and_takes_effect_at_once(atm):
+    name(atm, "bo")
+    assert reasons(atm.pipeline.retune(False, "passive", atm.now_s)) == ["cancelled"]
+    assert reasons(atm.visit(ada())) == ["match"]
 
 
 def test_old_failures_are_forgotten():

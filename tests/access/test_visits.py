@@ -61,14 +61,14 @@ def test_someone_passing_makes_no_attempt(door, shown, frames):
 
 def test_someone_walking_up_is_guided_and_then_granted(door):
     assert door.see(ada(width_px=65, taken_for=None), frames=100) == []
-    assert door.gatekeeper.prompt == "come_closer"
+    assert door.gatekeeper.guidance.prompt == "come_closer"
     assert door.see(ada(width_px=85, taken_for=None), frames=4) == []
     assert reasons(door.see(ada(width_px=110), frames=5)) == ["match"]
 
 
 def test_someone_denied_while_looking_away_gets_in_as_soon_as_they_look(door):
     assert reasons(door.see(ada(turn=0.6), frames=10 * A_TRY)) == ["no_clear_view"]
-    assert door.gatekeeper.prompt == "look_at_camera"
+    assert door.gatekeeper.guidance.prompt == "look_at_camera"
     assert reasons(door.see(ada(), frames=3)) == ["match"]
 
 
@@ -125,7 +125,7 @@ def test_a_nearer_face_missed_in_some_frames_still_stands_before_those_behind(do
 def test_a_lucky_pose_found_after_the_last_try_opens_nothing(door):
     door.see(stranger(), frames=3 * A_TRY)
     assert door.see(stranger(taken_for="ada"), frames=1000) == []
-    assert door.gatekeeper.prompt == "step_back"
+    assert door.gatekeeper.guidance.prompt == "step_back"
 
 
 def test_looks_split_between_two_people_are_a_close_call(door):
@@ -152,19 +152,27 @@ def test_a_photo_swapped_for_a_real_head_gets_no_grant(door, turns):
     assert not any(decision.granted for decision in decisions)
 
 
-@pytest.mark.parametrize(("head_px", "reason"), [(120, "no_sign_of_life"), (190, "unknown_face")])
-def test_a_photo_held_beside_a_real_head_gets_no_grant(door, head_px, reason):
+@pytest.mark.parametrize("head_px", [120, 190])
+def test_a_photo_held_beside_a_real_head_gets_no_grant(door, head_px):
     decisions = door.visit(photo_of_ada(), stranger(x=260, width_px=head_px), frames=200)
-    assert reasons(decisions) == [reason]
+    assert sorted(reasons(decisions)) == ["no_sign_of_life", "unknown_face"]
 
 
 def test_the_grant_is_for_the_nearest_and_counts_the_others(door):
     behind = Shown("bo", "bo", blinks=True, x=300, width_px=100), stranger(x=500, width_px=90)
-    assert door.visit(ada(), *behind) == [Decision("match", "ada", other_faces=2)]
+    assert door.see(ada(), *behind, frames=3) == [Decision("match", "ada", other_faces=2)]
 
 
-def test_someone_enrolled_standing_behind_does_not_let_a_stranger_in(door):
-    assert reasons(door.visit(stranger(), ada(x=300, width_px=100), frames=200)) == ["unknown_face"]
+def test_a_face_that_has_had_its_verdict_yields_to_the_next_and_not_before(door):
+    both = stranger(), ada(x=300, width_px=100)
+    assert reasons(door.see(*both, frames=A_TRY)) == ["unknown_face"]
+    assert door.visit(*both, frames=200) == [Decision("match", "ada", other_faces=1)]
+
+
+def test_a_badge_is_not_logged_unless_it_shows_someone_else_who_is_enrolled(door):
+    badge = photo_of_ada(y=350, width_px=90)
+    assert reasons(door.visit(ada(), badge, frames=200)) == ["match"]
+    assert reasons(door.visit(stranger(), badge, frames=200)) == ["unknown_face", "no_sign_of_life"]
 
 
 def test_the_next_in_a_queue_is_served_with_no_empty_frame_between(door):

@@ -4,14 +4,18 @@ from pathlib import Path
 import pytest
 
 from kioskd.config import Section
-from kioskd.daemon.settings import ScreenSettings, Settings, load_settings
+from kioskd.daemon.settings import InfraredSettings, ScreenSettings, Settings, load_settings
 from kioskd.errors import KioskdError
 from kioskd.mqtt.settings import DoorBrokerSettings
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = ROOT / "config" / "kioskd.toml"
 MANUAL = (ROOT / "docs" / "settings.md").read_text()
-EVERY_TABLE = Settings(screen=ScreenSettings(), mqtt=DoorBrokerSettings(host="localhost"))
+EVERY_TABLE = Settings(
+    infrared=InfraredSettings(source="2"),
+    screen=ScreenSettings(),
+    mqtt=DoorBrokerSettings(host="localhost"),
+)
 
 
 def flat(section, prefix=""):
@@ -55,6 +59,8 @@ def test_the_manual_lists_every_setting_and_its_examples_load(load):
         ("[recognition]\nlivenes = 'off'", "recognition.livenes: no such key"),
         ("[recognition]\nrisk = 0.5", "recognition.risk"),
         ("[recognition]\nrisk = nan", "recognition.risk"),
+        ("[infrared]", "either source"),
+        ("[infrared]\nsource = 0", "another camera"),
         ("[recognition]\nliveness = false", "recognition.liveness"),
         ("[pins]\npulse_s = 3600", "pins.pulse_s"),
         ("[pins]\nrelay = true", "pins.relay"),

@@ -70,3 +70,10 @@ def test_draw_saves_each_frame_marked(replay, tmp_path):
     assert (cv2.absdiff(cv2.imread(str(first)), frames_of(ADA)[0]) > 80).sum() > 500
     with pytest.raises(KioskdError, match="own folder"):
         replay([], "--draw", tmp_path / "frames")
+
+
+@pytest.mark.parametrize("empty_s", [0, 0.4])
+def test_a_recording_without_the_empty_doorway_says_so(state, tmp_path, empty_s):
+    visits.save_frames(chain(visits.empty_doorway(empty_s), frames_of(ADA)), tmp_path / "frames")
+    arguments = ["replay", str(tmp_path / "frames"), "--state", str(state), "--fps", "15"]
+    assert ("other cues" in CliRunner().invoke(app, arguments).stderr) == (empty_s == 0)

@@ -8,6 +8,7 @@ import cv2
 import pytest
 
 from bench import liveness as bench
+from bench import screens
 from kioskd.lab.simulation.head import Pose
 from kioskd.lab.simulation.person import invent_person
 from kioskd.lab.simulation.scene import Stance, draw_person
@@ -73,7 +74,13 @@ def test_a_photo_swapped_with_a_living_head_gets_no_grant(order):
 def test_a_photo_beside_a_living_head_gets_no_grant():
     beside = visit(INTRUDER, 1.5, FPS, stance=Stance(150 + 200j, 56))
     cut_out = invent_person(OWNER), Pose(), Stance(450 + 200j)
-    assert decide(draw_person(frame, *cut_out) for frame in beside).reason == "no_sign_of_life"
+    assert not decide(draw_person(frame, *cut_out) for frame in beside).granted
+
+
+def test_a_real_tablet_video_is_refused_where_its_sitter_is_let_in(shared):
+    person = shared / "data/train/replay/004"
+    clips = [*person.glob("live-*-2.mp4"), *person.glob("tablet-video-fixed-*.mp4")]
+    assert [live for _, _, live in screens.try_person(person, clips)] == [True, True, False, False]
 
 
 def test_real_prints_are_denied(shared):

@@ -15,7 +15,7 @@ from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import as_faces
 
 
-class Outcome(NamedTuple):
+class Replayed(NamedTuple):
     granted: bool
     reason: str
     at_s: float
@@ -27,16 +27,23 @@ def replay_frames(frames, fps, enrolled):
         return replay_enrolled(Path(folder), enrolled, fps)
 
 
+def decisions_on(frames, fps, enrolled):
+    with TemporaryDirectory() as folder, TemporaryDirectory() as state:
+        save_frames(frames, Path(folder))
+        enrol_pictures(Path(state), enrolled)
+        return list(replay(Path(folder), Path(state), fps=fps))
+
+
 def replay_enrolled(recording, enrolled, fps=None):
     """The grant if there was one, and otherwise the first denial."""
     with TemporaryDirectory() as folder:
-        _enrol(Path(folder), enrolled)
+        enrol_pictures(Path(folder), enrolled)
         decisions = replay(recording, Path(folder), fps=fps)
-        outcomes = [Outcome(each.granted, each.reason, at_s) for at_s, each in decisions]
-    return max(outcomes, key=lambda each: each.granted, default=Outcome(False, "no_attempt", 0))
+        outcomes = [Replayed(each.granted, each.reason, at_s) for at_s, each in decisions]
+    return max(outcomes, key=lambda each: each.granted, default=Replayed(False, "no_attempt", 0))
 
 
-def _enrol(state, pictures):
+def enrol_pictures(state, pictures):
     """Past enrolment's checks on quality, whose refusals would flatter the figures."""
     finder, matcher = FaceFinder(min_face_px=60), load_matcher()
     samples = [

@@ -10,7 +10,8 @@ from kioskd.access.gatekeeper import Gatekeeper
 from kioskd.access.visit import Stages
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE, Box, Face
-from kioskd.liveness.check import Verdict
+from kioskd.liveness.fixtures import Stillness
+from kioskd.liveness.verdict import Doubt, Status, Verdict
 from kioskd.match.gallery import Match
 from kioskd.match.threshold import Calibration
 
@@ -28,6 +29,8 @@ class Shown:
     blinks: bool = False
     width_px: int = 150
     x: int = 100
+    y: int = 100
+    unplaced: bool = False  # nothing shows that it is in the doorway
     turn: float = 0
     margin: float = 5
     breaks: str | None = None  # the stage that raises
@@ -35,7 +38,7 @@ class Shown:
     def face(self):
         points = np.zeros((68, 2), np.float32)
         points[LEFT_EYE], points[RIGHT_EYE], points[NOSE_TIP] = (-1, 0), (1, 0), (2 * self.turn, 1)
-        return Face(Box(self.x, 100, self.width_px, self.width_px), 1, points)
+        return Face(Box(self.x, self.y, self.width_px, self.width_px), 1, points)
 
     def pass_through(self, stage):
         if self.breaks == stage:
@@ -57,19 +60,28 @@ def stranger(**how):
 class OneBlinkIsEnough:
     """The most trusting liveness there could be, so that any safety shown is the door's own."""
 
-    def __init__(self):
-        self.live = False
+    def __init__(self, vision):
+        self.live, self._vision = False, vision
 
-    def observe(self, image, face, now_s):
+    def observe(self, image, face, now_s, terms):
         image[face].pass_through("liveness")
+        self._vision.terms = terms
         self.live |= image[face].blinks
-        return Verdict(self.live, "live" if self.live else "no_sign_of_life")
+        if not self.live:
+            return Verdict(Status.UNSURE, Doubt.NO_SIGN_OF_LIFE)
+        if image[face].unplaced and not terms.second_factor:
+            return Verdict(Status.UNSURE, Doubt.LIVENESS_UNSURE)
+        return Verdict(Status.LIVE)
+
+    def confirm(self):
+        pass
 
 
 class ScriptedVision:
     """Stands in for the watcher, matcher, gallery and liveness. An image maps faces to `Shown`."""
 
     calibration = Calibration(floor=0.5, lead=0.2, tail=0.02, caution=0, plausible=0.3, unlike=0.2)
+    mode = "passive"
     signs = np.ones(1, np.float32)
 
     def __init__(self):
@@ -104,11 +116,14 @@ class ScriptedVision:
         match = self.identify(vector)
         return match if match.person == person else Match(None, person, 0.1, "unknown_face")
 
-    def see_empty(self, image, now_s):
-        pass
+    def see(self, image, faces, now_s):
+        return faces
+
+    def stillness(self, face):
+        return Stillness.MOVING
 
     def begin(self, now_s):
-        return OneBlinkIsEnough()
+        return OneBlinkIsEnough(self)
 
 
 class ScriptedDoor:
@@ -121,7 +136,7 @@ class ScriptedDoor:
         self.gatekeeper = Gatekeeper(
             doorway, vision, self.refusals.get, backoff, atm, vision.has_face
         )
-        self.pipeline = Pipeline(vision, self.gatekeeper, lambda: None)
+        self.pipeline = Pipeline(vision, vision, self.gatekeeper, lambda: None)
 
     def see(self, *shown, frames=1):
         decisions = []

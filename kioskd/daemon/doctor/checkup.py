@@ -1,7 +1,9 @@
 """Every check, in the order in which an installer would fix things."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+
+from threadpoolctl import threadpool_limits
 
 from kioskd.arrays import Image
 from kioskd.daemon.doctor import machine
@@ -9,6 +11,7 @@ from kioskd.daemon.doctor.finding import Finding, failed
 from kioskd.daemon.doctor.network import check_network
 from kioskd.daemon.doctor.sight import check_camera
 from kioskd.daemon.doctor.speed import check_speed
+from kioskd.daemon.doctor.spoof_test import spoof_test
 from kioskd.daemon.settings import Settings
 from kioskd.daemon.starting import only_daemon_in
 from kioskd.detect.finder import FaceFinder
@@ -33,6 +36,13 @@ def check_up(settings: Settings, portrait: Image) -> Iterator[Finding]:
         yield from check_speed(finder, load_matcher(chosen.matcher), portrait)
     except KioskdError as error:
         yield failed("models", error, "Correct recognition.matcher, or install kioskd again.")
+
+
+def check_spoofs(settings: Settings, say: Callable[[str], None]) -> Iterator[Finding]:
+    """`say` tells the installer what to do next."""
+    _refuse_running_door(settings)
+    with threadpool_limits(1):
+        yield from spoof_test(settings, say)
 
 
 def _refuse_running_door(settings: Settings) -> None:

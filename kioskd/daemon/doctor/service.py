@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from kioskd.errors import KioskdError
@@ -13,7 +14,7 @@ INSTALLED_DOORS = Path("/etc/kioskd")
 LIFECYCLE = ("Type", "Exec", "Restart", "Watchdog", "Timeout")
 
 
-def check_as_service(door: str) -> int:
+def check_as_service(door: str, options: Sequence[str] = ()) -> int:
     """The door is stopped meanwhile, since a camera, a pin and a client id each have one user."""
     if os.geteuid() != 0:
         raise KioskdError("needs_root", "Checking an installed door needs sudo.")
@@ -24,7 +25,7 @@ def check_as_service(door: str) -> int:
     unit = f"kioskd@{door}"
     properties = [f"--property={line}" for line in confinement(_systemctl("cat", unit), door)]
     settings = "${CREDENTIALS_DIRECTORY}/kioskd.toml"  # systemd expands it
-    doctor = [sys.executable, "-m", "kioskd", "doctor", "--config", settings]
+    doctor = [sys.executable, "-m", "kioskd", "doctor", "--config", settings, *options]
     was_stopped = (
         _systemctl("show", "--value", "--property=ActiveState", unit).strip() == "inactive"
     )
@@ -32,7 +33,9 @@ def check_as_service(door: str) -> int:
     # Neither Ctrl-C nor a dropped SSH connection may leave the door stopped.
     for interruption in (signal.SIGINT, signal.SIGHUP, signal.SIGTERM):
         signal.signal(interruption, signal.SIG_IGN)
-    print(f"Stopping {unit} for the check. Stand in front of the camera.", flush=True)
+    print(f"Stopping {unit} for the check.", flush=True)
+    if not options:
+        print("Stand in front of the camera.", flush=True)
     _systemctl("stop", unit)
     try:
         run = ["systemd-run", "--quiet", "--pipe", "--collect", "--property=RuntimeMaxSec=10min"]

@@ -21,6 +21,7 @@ def for_visitor(view: ScreenState) -> dict[str, Any]:
         "prompt": view.prompt,
         "progress": view.progress,
         "pin_pad": view.pin_pad,
+        "colour": view.colour and "#" + bytes(view.colour).hex(),
     }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
+from kioskd.liveness.verdict import Colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,3 +15,4 @@ class ScreenState:
     prompt: str | None = None  # a code; page/words.js has the sentences
     progress: float | None = None  # of an enrolment, from 0 to 1
     pin_pad: bool = False
+    colour: Colour | None = None  # of the light challenge

@@ -33,6 +33,8 @@ function draw() {
   setText("headline", headline);
   setText("detail", detail ?? "");
   document.getElementById("progress").style.setProperty("--progress", view?.progress ?? 0);
+  document.body.classList.toggle("lit", Boolean(view?.colour));
+  document.body.style.setProperty("--light", view?.colour ?? "");
   showPad(Boolean(view?.pin_pad));
 }
 

@@ -6,8 +6,10 @@ comes too early, too late or the wrong way fails the whole challenge.
 
 from random import Random
 
-ROUNDS = 3
-WAIT_S = (0.5, 1.3)
+from kioskd.liveness.cue import Evidence, Sighting
+
+ROUNDS, ROUNDS_WHEN_WARY = 3, 5  # Each round at least halves a recording's chance.
+WAIT_S = (0.5, 1.3)  # so that no rhythm fits
 ANSWER_S = (0.15, 2.5)  # nobody reacts faster
 # In Face.turn's units. A turn is measured from where the face rested.
 FACING, BACK_AT_REST, TURNED = 0.15, 0.07, 0.13
@@ -15,9 +17,10 @@ FACING, BACK_AT_REST, TURNED = 0.15, 0.07, 0.13
 DIRECTIONS = {"turn_left": 1, "turn_right": -1}
 
 
-class Challenge:
-    def __init__(self, rng: Random) -> None:
-        self._rounds = [(rng.uniform(*WAIT_S), rng.choice([*DIRECTIONS])) for _ in range(ROUNDS)]
+class TurnChallenge:
+    def __init__(self, rng: Random, wary: bool = False) -> None:
+        count = ROUNDS_WHEN_WARY if wary else ROUNDS
+        self._rounds = [(rng.uniform(*WAIT_S), rng.choice([*DIRECTIONS])) for _ in range(count)]
         self._rest: float | None = None
         self._prompt_at_s: float | None = None
         self.prompt: str | None = "look_at_camera"
@@ -27,7 +30,11 @@ class Challenge:
     def passed(self) -> bool:
         return not self._rounds
 
-    def observe(self, turn: float, now_s: float) -> None:
+    def observe(self, sighting: Sighting) -> Evidence:
+        self.follow(sighting.face.turn, sighting.at_s)
+        return Evidence.AGAINST if self.failed else Evidence.FOR if self.passed else Evidence.NONE
+
+    def follow(self, turn: float, now_s: float) -> None:
         if self.passed or self.failed:
             return
         if self._rest is None:
@@ -44,6 +51,9 @@ class Challenge:
         elif abs(turn) > TURNED:
             self.failed = since_prompt_s < ANSWER_S[0] or turn * DIRECTIONS[direction] < 0
             self._rounds = self._rounds if self.failed else self._rounds[1:]
-            self._prompt_at_s, self.prompt = None, None if self.failed else "look_at_camera"
+            self._prompt_at_s, self.prompt = (
+                None,
+                None if self.failed or self.passed else "look_at_camera",
+            )
         elif since_prompt_s >= 0:
             self.prompt = direction
