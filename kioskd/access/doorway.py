@@ -19,6 +19,7 @@ class Doorway:
         self._visits: dict[Track, Visit] = {}
         self._ended: list[VisitResult] = []
         self.visitor: Face | None = None  # the face attended to in the last frame
+        self.newcomer: Track | None = None  # theirs, until they have had a verdict
         self.guidance = Guidance()
 
     def see(
@@ -41,6 +42,12 @@ class Doorway:
             visit = self._visit_of(attended)
             self._report(attended, visit.see(image, attended.face, attempt, now_s))
             self.guidance = visit.guidance
+        waits = (
+            attended is None
+            or attended not in self._visits
+            or not self._visits[attended].has_had_verdict
+        )
+        self.newcomer = attended if self.visitor and waits else None
         if is_poster or not self._tracker.tracks:
             self.guidance = Guidance()
         return self._collect()
@@ -61,6 +68,7 @@ class Doorway:
         """Nobody present makes another attempt until they have left."""
         for track in self._tracker.tracks:
             self._visit_of(track).close()
+        self.newcomer = None
 
     def _visit_of(self, track: Track) -> Visit:
         if track not in self._visits:

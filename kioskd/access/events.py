@@ -26,6 +26,7 @@ class Reason(StrEnum):
     CLOSE_CALL = auto()
     NO_CLEAR_VIEW = auto()
     TOO_BRIEF = auto()
+    FACE_COVERED = auto()
     FACE_UNUSABLE = auto()
     # Liveness
     NO_SIGN_OF_LIFE = auto()

@@ -24,10 +24,7 @@ Refusal = Callable[[str], Reason | None]  # why the rules keep this person out n
 CLAIM_S = 20
 # The reasons that a guesser would collect. A refusal by the rules, or a fault, is not held
 # against anyone.
-GUESSES = {
-    *(Reason.UNKNOWN_FACE, Reason.CLOSE_CALL, Reason.CHALLENGE_FAILED),
-    *(Reason.WRONG_PIN, Reason.ABANDONED),
-}
+GUESSES = {Reason.UNKNOWN_FACE, Reason.CLOSE_CALL, Reason.CHALLENGE_FAILED, Reason.WRONG_PIN}
 # Anyone can show a person's picture, so without their card or PIN these make nobody wait. They
 # make liveness wary instead.
 SPOOFS = {
@@ -79,6 +76,16 @@ class Gatekeeper:
         return self._doorway.visitor
 
     @property
+    def whose_turn(self) -> object | None:
+        """It is another object for each claim or visitor that awaits a decision."""
+        return self.claim or self._doorway.newcomer
+
+    @property
+    def claim_for_pin(self) -> Claim | None:
+        """The claim that a PIN typed now would confirm. A second PIN is the next person's."""
+        return self.claim if self.claim and self.claim.by is not Factor.PIN else None
+
+    @property
     def takes_pin(self) -> bool:
         return self.atm or self.claim is not None
 
@@ -92,7 +99,6 @@ class Gatekeeper:
         return self._decide_all(self._doorway.see(image, faces, self._attempt(now_s), now_s), now_s)
 
     def cancel_claim(self, now_s: float) -> list[Decision]:
-        """A face shown under it is judged, or a thief could try without counting."""
         return self._end_claim(Reason.CANCELLED, now_s) if self.claim else []
 
     def cut_short(self, reason: Reason | None, now_s: float) -> list[Decision]:
@@ -133,18 +139,19 @@ class Gatekeeper:
         proof = Factor.FACE if self._has_face(person) else Factor.PIN
         if proof == Factor.FACE and person not in self._gallery:
             return [Decision(Reason.FACE_UNUSABLE, person, Method.of(by))]
-        abandoned = [self._decide(VisitResult(Reason.ABANDONED), now_s)] if self.claim else []
+        abandoned = self._end_claim(Reason.ABANDONED, now_s) if self.claim else []
         self.claim = Claim(person, by, proof, now_s + CLAIM_S, {by} - {Factor.HOST})
         self._other_faces = 0
         self._doorway.start_over(now_s)
         return abandoned
 
     def may_try_pin(self, now_s: float) -> bool:
-        return not self.backoff.must_wait(self.claim.person if self.claim else DOOR, now_s)
+        claim = self.claim_for_pin
+        return not self.backoff.must_wait(claim.person if claim else DOOR, now_s)
 
     def enter_pin(self, owner: str | None, now_s: float) -> list[Decision]:
         """`owner` is whose PIN it proved to be."""
-        if self.claim is None:
+        if self.claim is None or self.claim_for_pin is None:
             return self.name(owner, Factor.PIN, now_s)
         if owner is None or owner != self.claim.person:
             return [self._decide(VisitResult(Reason.WRONG_PIN), now_s)]
@@ -172,6 +179,7 @@ class Gatekeeper:
         return Attempt(verify, False, Terms(second_factor, wary))
 
     def _end_claim(self, reason: Reason, now_s: float) -> list[Decision]:
+        """A face shown under it is judged, or a thief could try without counting."""
         return self._decide_all([*self._doorway.cut_short(None), VisitResult(reason)], now_s)
 
     def _decide_all(self, results: list[VisitResult], now_s: float) -> list[Decision]:

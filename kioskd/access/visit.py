@@ -58,6 +58,7 @@ class Stages(NamedTuple):
     liveness: Liveness
     min_face_px: int
     try_s: float
+    covering: Callable[[Image, Face], str | None] = lambda _image, _face: None
 
 
 class Visit:
@@ -73,7 +74,7 @@ class Visit:
         self._tries_left = TRIES
         self._phase = Phase.BETWEEN_TRIES
         self._try_began_s, self._try_s = 0.0, stages.try_s
-        self._looks_in_try = 0
+        self._looks_in_try = self._covered_in_try = 0
         self._denial: VisitResult | None = None
         self._likeness: Likeness | None = None
         self.matched: str | None = None
@@ -98,7 +99,10 @@ class Visit:
         may_try = self._phase is not Phase.OVER and not must_wait
         if near and may_try and self._phase is not Phase.TRYING:
             self._phase, self._try_began_s = Phase.TRYING, now_s
-        look, match = look_at(self._stages.matcher, image, face), None
+        # Strangers in the same mask look alike, so a covered face is not matched at all.
+        covered = near and may_try and self._stages.covering(image, face) is not None
+        self._covered_in_try += covered
+        look, match = None if covered else look_at(self._stages.matcher, image, face), None
         if look and may_try:
             self._verdict = self._life.observe(image, face, look, now_s, terms)
             self.has_shown_life |= self._verdict.doubt in (None, Doubt.LIVENESS_UNSURE)
@@ -110,11 +114,14 @@ class Visit:
                 self._phase = Phase.HELD_BACK
         result = self._weigh(match, now_s) if near and may_try else None
         self.guidance = self._guide(near, bool(look and look.facing), must_wait)
+        if covered and self._phase is not Phase.OVER:
+            self.guidance = Guidance("uncover_face")
         return result
 
     def leave(self) -> VisitResult | None:
         """The face has gone. A glance from someone passing was no attempt."""
-        attempted = self._looks_in_try >= MIN_LOOKS or self._phase is Phase.HELD_BACK
+        looks = max(self._looks_in_try, self._covered_in_try)
+        attempted = looks >= MIN_LOOKS or self._phase is Phase.HELD_BACK
         return self.cut_short() if attempted else None
 
     def end(self, now_s: float) -> None:
@@ -163,6 +170,8 @@ class Visit:
         )
 
     def _what_is_lacking(self) -> VisitResult:
+        if self._covered_in_try and self._looks_in_try < MIN_LOOKS:
+            return VisitResult(Reason.FACE_COVERED)
         if not self._looks_in_try:
             held_back = self._phase is Phase.HELD_BACK
             return VisitResult(Reason.BACKED_OFF if held_back else Reason.NO_CLEAR_VIEW)
@@ -179,7 +188,7 @@ class Visit:
             if self._tally.person is None:
                 self._raise_the_bar()
         self._phase = Phase.BETWEEN_TRIES if self._tries_left else Phase.OVER
-        self._looks_in_try, self._let_in = 0, None
+        self._looks_in_try, self._covered_in_try, self._let_in = 0, 0, None
         if self._try_s != self._stages.try_s:  # The next try gets a challenge of its own.
             self._life.restart()
             self._verdict, self._try_s = None, self._stages.try_s

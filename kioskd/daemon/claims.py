@@ -14,7 +14,7 @@ from kioskd.store.state import Store
 
 
 class Claims:
-    """`present_card` and `type_pin` may be called from any thread."""
+    """`present_card`, `type_pin` and `cancel` may be called from any thread."""
 
     def __init__(self, store: Store, gatekeeper: Gatekeeper, door: Door, inbox: Inbox) -> None:
         self._store = store
@@ -34,6 +34,11 @@ class Claims:
     def type_pin(self, pin: str) -> None:
         self._inbox.post(partial(self._hash_pin, pin))
 
+    def cancel(self) -> None:
+        self._inbox.post(
+            lambda: self._door.conclude(*self._gatekeeper.cancel_claim(time.monotonic()))
+        )
+
     def close(self) -> None:
         self._hasher.shutdown()
 
@@ -46,15 +51,16 @@ class Claims:
         # One at a time, or many guesses could be let through before the first had failed.
         if self._hashing:
             return
-        if not self._gatekeeper.may_try_pin(time.monotonic()):
-            self._door.conclude(Decision(Reason.BACKED_OFF, method=Method.PIN))
-            return
-        claim = self._gatekeeper.claim
+        # Even a PIN that must wait is hashed, since it may be a call for help.
+        allowed = self._gatekeeper.may_try_pin(time.monotonic())
+        claim = self._gatekeeper.claim_for_pin
         hashing = self._hasher.submit(_digests, pin, self._store.holders.pin_salts())
         self._hashing = True
-        hashing.add_done_callback(lambda _: self._inbox.post(lambda: self._use_pin(hashing, claim)))
+        hashing.add_done_callback(
+            lambda _: self._inbox.post(partial(self._use_pin, hashing, claim, allowed))
+        )
 
-    def _use_pin(self, hashed: Future[list[str]], claim: Claim | None) -> None:
+    def _use_pin(self, hashed: Future[list[str]], claim: Claim | None, allowed: bool) -> None:
         self._hashing = False
         digests = hashed.result()
         # With a claim, only that person's PINs count, whoever else may share them.
@@ -65,7 +71,9 @@ class Claims:
         owner = holder.id if holder and (duress or is_among(holder.pin, digests)) else None
         if duress:  # At once, whether or not the face then passes. Nothing at the door shows it.
             self._door.note(DoorEvent("duress", owner))
-        if self._gatekeeper.claim is claim:
+        if not allowed:
+            self._door.conclude(Decision(Reason.BACKED_OFF, method=Method.PIN))
+        elif self._gatekeeper.claim_for_pin is claim:
             self._door.conclude(*self._gatekeeper.enter_pin(owner, time.monotonic()))
 
 

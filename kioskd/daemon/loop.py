@@ -89,6 +89,7 @@ class Daemon:
             return
         if self.infrared and (beside := self.infrared.take()):
             self.pipeline.liveness.see_infrared(*beside)
+        self.pipeline.liveness.driven_stops = self.camera.driven_stops(frame.taken_s)
         sitting = self.controls.sitting
         self.door.conclude(*self.pipeline.process(*frame, sitting.offer if sitting else None))
         if visitor := self.pipeline.gatekeeper.visitor:

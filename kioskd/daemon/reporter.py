@@ -1,9 +1,11 @@
 """Tells the screen, the broker and systemd how things stand."""
 
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from kioskd.access.backoff import DOOR
 from kioskd.access.events import Decision
 from kioskd.arrays import Image
 from kioskd.daemon.controls import Controls
@@ -12,9 +14,10 @@ from kioskd.daemon.health import Health
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
-from kioskd.daemon.screen.state import ScreenState
+from kioskd.daemon.screen.state import ScreenState, at_the_door
 from kioskd.errors import KioskdError
 from kioskd.hardware import systemd
+from kioskd.hardware.cameras.picture import is_black
 from kioskd.match.gallery import Gallery
 from kioskd.mqtt import messages
 from kioskd.store.audit import Event
@@ -36,6 +39,8 @@ class Reporter:
     remote: Remote | None
     screen: "Screen | None"
     _lockdown: bool = False
+    _covered: bool = False
+    _is_down: bool = False
     _summary: str = ""
     _stranger_rate: float | None = None
 
@@ -47,31 +52,30 @@ class Reporter:
             with suppress(KioskdError):
                 person = self.people.get(decision.person) if decision.person else None
                 name = person.display_name if person else None
-            self.screen.announce(decision.granted, decision.reason, name)
+            wait_s = self.pipeline.gatekeeper.backoff.wait_s(
+                decision.person or DOOR, time.monotonic()
+            )
+            self.screen.announce(decision.granted, decision.reason, name, wait_s)
 
     def show(self, image: Image | None) -> None:
         if self.screen is None:
             return
-        gatekeeper, sitting = self.pipeline.gatekeeper, self.controls.sitting
+        if image is not None:  # A covered camera still sends frames.
+            self._covered = is_black(image)
+        sitting, image = self.controls.sitting, None if self._covered and self._is_down else image
         faces = () if image is None else self.pipeline.faces
         if sitting:
             self.screen.show(ScreenState(image, faces, sitting.prompt, sitting.enrolment.progress))
         elif self._lockdown:
             self.screen.show(ScreenState(image, faces, "locked_down"))
         else:
-            self.screen.show(
-                ScreenState(
-                    image,
-                    faces,
-                    gatekeeper.guidance.prompt,
-                    pin_pad=gatekeeper.takes_pin,
-                    colour=gatekeeper.guidance.colour,
-                )
-            )
+            state = at_the_door(self.pipeline, image, time.monotonic())
+            self.screen.show(replace(state, covered=self._covered))
 
     def report(self, camera_ok: bool) -> None:
         with suppress(KioskdError):  # The status matters most when the database has failed.
             self._lockdown = self.policy.lockdown
+        self._is_down = not camera_ok
         if not camera_ok:
             self.show(None)
         if self.health.summary != self._summary:

@@ -15,6 +15,7 @@ from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.imaging.geometry import as_points
 from kioskd.liveness.check import Liveness, Terms
+from kioskd.match.covering import covering
 from kioskd.match.crops import cut_crop, embed_crop
 from kioskd.match.matcher import Matcher
 
@@ -32,6 +33,7 @@ def warm_up(finder: FaceFinder, matcher: Matcher) -> None:
         liveness.see(image, [face], at_s)
         check.observe(image, face, at_s, Terms())
     matcher.embed(image, face)
+    covering(image, face)
     with suppress(KioskdError):  # A matcher may not take a sketch for a face.
         embed_crop(matcher, cut_crop(image, face))
 

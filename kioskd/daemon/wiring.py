@@ -89,7 +89,9 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     if settings.screen:
         from kioskd.daemon.screen.server import Screen
 
-        screen = Screen(settings.screen.port, claims.type_pin, recognition.min_face_px)
+        screen = Screen(
+            settings.screen.port, claims.type_pin, recognition.min_face_px, claims.cancel
+        )
     reporter = Reporter(
         door, pipeline, controls, policy, health, store.people, templates.gallery, remote, screen
     )

@@ -72,6 +72,15 @@ def test_someone_denied_while_looking_away_gets_in_as_soon_as_they_look(door):
     assert reasons(door.see(ada(), frames=3)) == ["match"]
 
 
+def test_a_masked_face_is_asked_to_uncover_and_is_never_matched_or_made_to_wait(door):
+    for _ in range(8):
+        assert reasons(door.visit(ada(wears="mask"))) == ["face_covered"]
+    door.see(ada(wears="mask"))
+    assert door.gatekeeper.guidance.prompt == "uncover_face"
+    assert reasons(door.see(ada(), frames=3)) == ["match"]
+    assert door.gatekeeper.guidance.prompt == "done"
+
+
 def test_someone_denied_in_a_scarf_gets_in_without_stepping_away(door):
     assert reasons(door.see(ada(taken_for=None), frames=A_TRY)) == ["unknown_face"]
     assert reasons(door.see(ada(), frames=8)) == ["match"]

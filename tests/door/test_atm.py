@@ -77,6 +77,9 @@ def test_wrong_cards_and_pins_are_denied_and_then_rate_limited(atm):
     reasons = [atm.next_decision(lambda: atm.daemon.claims.type_pin("0000")) for _ in range(5)]
     assert [event["reason"] for event in reasons] == ["wrong_pin"] * 4 + ["backed_off"]
     assert atm.pulses() == 0
+    under_duress = atm.next_decision(lambda: atm.daemon.claims.type_pin("2469"))
+    assert under_duress["reason"] == "backed_off"
+    assert [event["person"] for event in atm.events("duress")] == ["bo"]
 
 
 def test_someone_whose_crops_cannot_be_rebuilt_does_not_get_in_by_card_and_pin(state):

@@ -31,6 +31,7 @@ class Shown:
     x: int = 100
     y: int = 100
     unplaced: bool = False  # nothing shows that it is in the doorway
+    wears: str | None = None
     turn: float = 0
     margin: float = 5
     breaks: str | None = None  # the stage that raises
@@ -131,7 +132,7 @@ class ScriptedDoor:
         self.now_s = 0.0
         self.refusals = {}
         self.vision = vision = ScriptedVision()
-        doorway = Doorway(Stages(vision, vision, 80, TRY_S))
+        doorway = Doorway(Stages(vision, vision, 80, TRY_S, lambda image, face: image[face].wears))
         backoff = Backoff(dict(failures), self.now_s)
         self.gatekeeper = Gatekeeper(
             doorway, vision, self.refusals.get, backoff, atm, vision.has_face

@@ -7,6 +7,7 @@ never a backlog, and nothing is encoded while nobody looks.
 import asyncio
 import re
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -16,14 +17,16 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from kioskd.access.events import Reason
 from kioskd.choices import DEFAULT_MIN_FACE_PX
-from kioskd.daemon.screen.messages import for_installer, for_visitor
+from kioskd.daemon.screen.messages import duration, for_installer, for_visitor
 from kioskd.daemon.screen.state import ScreenState
 from kioskd.errors import KioskdError
 
 PAGE = Path(__file__).with_name("page")
 CLOSING_S = 0.05
 STILL_S = 1.0  # an unchanged view is sent again this often, as a sign of life
+OUTCOME_S = 4  # A page clears one sooner by itself, unless it has stalled.
 MAX_MESSAGE_BYTES = 256
 PIN_MESSAGE = re.compile(r"pin ([0-9]+)")
 HEADERS = {
@@ -36,7 +39,11 @@ HEADERS = {
 
 class Screen:
     def __init__(
-        self, port: int, on_pin: Callable[[str], None], min_face_px: int = DEFAULT_MIN_FACE_PX
+        self,
+        port: int,
+        on_pin: Callable[[str], None],
+        min_face_px: int = DEFAULT_MIN_FACE_PX,
+        on_cancel: Callable[[], None] = lambda: None,
     ) -> None:
         self._port = port
         self._audiences: dict[str, Callable[[ScreenState], dict[str, Any]]] = {
@@ -44,6 +51,9 @@ class Screen:
             "installer": partial(for_installer, min_face_px=min_face_px),
         }
         self._on_pin = on_pin
+        self._on_cancel = on_cancel
+        self._stands_until_s = 0.0
+        self._decided_turn: object | None = None
         self._view = ScreenState(None)
         self._outcome: dict[str, Any] | None = None
         self._changed = asyncio.Event()
@@ -70,12 +80,20 @@ class Screen:
         self._loop.close()
 
     def show(self, view: ScreenState) -> None:
+        if view.whose_turn not in (None, self._decided_turn):
+            self._stands_until_s = 0
         self._view = view
         self._loop.call_soon_threadsafe(self._wake_pages)
 
-    def announce(self, granted: bool, reason: str, name: str | None) -> None:
+    def announce(self, granted: bool, reason: str, name: str | None, wait_s: float = 0) -> None:
         # A grant's reason could betray a duress PIN, and a denial's name whose photo to bring.
-        detail = {"name": name} if granted else {"reason": reason}
+        detail: dict[str, str | None] = {"name": name} if granted else {"reason": reason}
+        if reason == Reason.BACKED_OFF:
+            detail["wait"] = duration(wait_s)
+        self._stands_until_s, self._decided_turn = (
+            time.monotonic() + OUTCOME_S,
+            self._view.whose_turn,
+        )
         self._outcome = {"granted": granted, **detail}
         self._loop.call_soon_threadsafe(self._wake_pages)
 
@@ -109,9 +127,12 @@ class Screen:
             if message.data == "next":
                 await self._change_from(view, outcome)
                 view, told, outcome = self._view, outcome, self._outcome
-                news = None if outcome is told else outcome
+                stands = time.monotonic() < self._stands_until_s
+                news = outcome if stands and outcome is not told else None
                 with suppress(ConnectionError):  # the page was closed during the wait
-                    await socket.send_json(describe(view) | {"outcome": news})
+                    await socket.send_json(describe(view) | {"outcome": news, "stands": stands})
+            elif message.data == "cancel":
+                self._on_cancel()
             elif isinstance(message.data, str) and (pin := PIN_MESSAGE.fullmatch(message.data)):
                 self._on_pin(pin[1])
         return socket

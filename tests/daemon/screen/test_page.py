@@ -70,7 +70,7 @@ def test_the_pin_pad_hides_digits_and_forgets_half_a_pin(kiosk, screen, visitor,
     expect(kiosk.locator("#pad")).to_be_hidden()
     screen.show(replace(visitor, prompt="enter_pin", pin_pad=True))
     kiosk.get_by_role("button", name="9").click()
-    kiosk.clock.run_for(15_000)
+    kiosk.clock.run_for(10_000)
     for key in ("0", "7", "5", "Delete"):
         kiosk.get_by_role("button", name=key).click()
     kiosk.keyboard.type("11")
@@ -79,11 +79,72 @@ def test_the_pin_pad_hides_digits_and_forgets_half_a_pin(kiosk, screen, visitor,
     assert wait_until(lambda: pins) == ["0711"]
 
 
+def test_enter_on_a_focused_key_presses_it_and_clear_empties_the_pad(kiosk, screen, visitor, pins):
+    screen.show(replace(visitor, prompt="enter_pin", pin_pad=True))
+    kiosk.get_by_role("button", name="9").click()
+    kiosk.get_by_role("button", name="Clear").click()
+    kiosk.keyboard.type("49")
+    kiosk.get_by_role("button", name="3").focus()
+    kiosk.keyboard.press("Enter")
+    kiosk.keyboard.type("8\n")
+    assert wait_until(lambda: pins) == ["4938"]
+
+
+def test_a_greeting_goes_when_the_next_visitor_steps_up(kiosk, screen, visitor):
+    screen.announce(True, "match", "Ada")
+    screen.show(replace(visitor, prompt="done"))
+    expect(kiosk.locator("h1")).to_have_text("Welcome")
+    screen.show(replace(visitor, whose_turn=object()))
+    expect(kiosk.locator("h1")).to_have_text("Look at the camera")
+
+
+def test_a_page_whose_timers_have_stalled_still_drops_a_greeting(kiosk, screen, visitor):
+    screen.show(replace(visitor, prompt="done"))
+    screen.announce(True, "match", "Ada")
+    expect(kiosk.locator("h1")).to_have_text("Welcome")
+    expect(kiosk.locator("h1")).to_have_text("Thank you", timeout=20_000)
+
+
+def test_a_wait_says_how_long_and_a_denial_what_to_do_next(kiosk, screen, visitor):
+    detail = kiosk.locator("#detail")
+    screen.show(replace(visitor, prompt="wait", wait_s=19.2))
+    expect(detail).to_contain_text("0:20")
+    screen.announce(False, "backed_off", None, 640)
+    expect(detail).to_contain_text("10:40")
+    screen.show(replace(visitor, prompt="pin_only", pin_pad=True))
+    screen.announce(False, "unknown_face", None)
+    expect(detail).to_have_text("Start again with your PIN")
+
+
+def test_a_challenge_is_not_hidden_by_the_denial_before_it(kiosk, screen, visitor):
+    screen.announce(False, "challenge_failed", None)
+    expect(kiosk.locator("h1")).to_have_text("Access denied")
+    screen.show(replace(visitor, prompt="watch_light", colour=(40, 255, 40)))
+    expect(kiosk.locator("h1")).to_have_text("Hold still")
+    expect(kiosk.locator("body")).to_have_css("background-color", "rgb(40, 255, 40)")
+
+
+def test_a_small_display_shows_a_long_name_whole_and_a_usable_picture(kiosk, screen, visitor):
+    kiosk.set_viewport_size({"width": 320, "height": 480})
+    screen.show(replace(visitor, pin_pad=True))
+    screen.announce(True, "match", "Maria de los Ángeles Featherstonehaugh-Wolfeschlegelstein")
+    detail = kiosk.locator("#detail")
+    expect(detail).to_contain_text("Maria")
+    assert detail.evaluate("e => e.scrollWidth <= e.clientWidth")
+    box = detail.bounding_box()
+    assert box["y"] + box["height"] <= kiosk.locator("#pad").bounding_box()["y"]
+    kiosk.goto(screen.url + "installer")
+    expect(kiosk.locator("#width-target")).to_have_text("80 or more")
+    assert kiosk.locator("main").bounding_box()["height"] >= 200
+
+
 def test_it_says_when_the_daemon_is_gone_and_finds_it_again(page, visitor):
     first = Screen(0, print)
     first.start()
     page.goto(first.url)
     expect(page.locator("h1")).to_have_text("Camera unavailable")
+    first.announce(True, "match", "Ada")
+    expect(page.locator("h1")).to_have_text("Welcome")
     first.stop()
     expect(page.locator("h1")).to_have_text("Out of service")
     second = Screen(urlsplit(first.url).port, print)

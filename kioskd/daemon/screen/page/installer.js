@@ -15,12 +15,16 @@ function marksFor({ box: [x, y, width, height], eyes }) {
 
 function readings(view) {
   if (!view) return { advice: "kioskd is not running." };
+  if (view.covered) return { advice: "The camera is covered, or there is no light." };
   if (!view.picture) return { advice: "The camera sends no picture." };
   const [nearest] = view.faces;
   return {
     summary: `${view.size.join(" × ")}, faces: ${view.faces.length}`,
     scene: `${Math.round(view.brightness)} of 255`,
     advice: nearest ? (nearest.advice ?? "The picture is good.") : "Stand where visitors will.",
+    "width-target": `${view.least.width} or more`,
+    "exposure-target": `${view.least.exposure} to ${view.burnt_out}`,
+    "sharpness-target": `${view.least.sharpness} or more`,
     width: nearest && `${nearest.box[2]} px`,
     exposure: nearest && `${Math.round(nearest.brightness)} of 255`,
     sharpness: nearest?.sharpness.toFixed(2),

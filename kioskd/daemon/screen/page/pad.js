@@ -1,7 +1,7 @@
 // The PIN pad, worked by touch or by a keypad.
 
 const MAX_DIGITS = 12;
-const FORGET_MS = 15000; // so that half a PIN is not left for the next visitor
+const FORGET_MS = 7000; // so that half a PIN is not left for the next visitor
 
 const pad = document.getElementById("pad");
 let digits = "";
@@ -19,19 +19,23 @@ export function showPad(shown) {
   if (!shown) setDigits("");
 }
 
-export function onPin(submit) {
+export function onPad(submit, cancel) {
   function press(key) {
     if (pad.hidden) return;
     if (/^[0-9]$/.test(key)) setDigits(digits + key);
     if (key === "Backspace") setDigits(digits.slice(0, -1));
-    if (key === "Enter" && digits) {
-      submit(digits);
-      setDigits("");
-    }
+    if (key === "Enter" && digits) submit(digits);
+    if (key === "Escape") cancel();
+    if (["Enter", "Escape", "Delete"].includes(key)) setDigits("");
   }
-  pad.addEventListener("click", ({ target }) => {
+  pad.addEventListener("click", ({ target, detail: byPointer }) => {
     press(target.value);
-    target.blur(); // or the keypad's Enter would press this key again
+    if (byPointer) target.blur(); // or the keypad's Enter would press this key again
   });
-  addEventListener("keydown", ({ key }) => press(key));
+  addEventListener("keydown", ({ key, target }) => {
+    const onKey = pad.contains(target);
+    if (onKey && key === "Enter") return; // it presses that key, and nothing else
+    if (onKey && /^[0-9]$/.test(key)) target.blur();
+    press(key);
+  });
 }

@@ -1,6 +1,6 @@
 import { connect } from "./live.js";
-import { onPin, showPad } from "./pad.js";
-import { DENIALS, PROMPTS, WORDS } from "./words.js";
+import { onPad, showPad } from "./pad.js";
+import { DENIALS, PROMPTS, START_AGAIN, TRY_AGAIN, WORDS } from "./words.js";
 
 const OUTCOME_MS = 3000;
 
@@ -8,14 +8,26 @@ let view = null;
 let outcome = null;
 let outcomeTimer;
 
+const CHALLENGES = ["turn_left", "turn_right", "watch_light"];
+
+function afterDenial() {
+  if (outcome.wait) return WORDS.waitFor(outcome.wait);
+  const words = DENIALS[outcome.reason] ?? WORDS.askForHelp;
+  // Where a face alone makes no attempt, looking at the camera again would do nothing.
+  return words === TRY_AGAIN ? (START_AGAIN[view.prompt] ?? words) : words;
+}
+
 // The page's state, the sign beside the picture, and the two lines under it.
 function describe() {
   if (!view) return ["down", null, WORDS.down];
   if (outcome?.granted) return ["grant", "grant", [WORDS.grant, outcome.name]];
-  if (outcome) return ["deny", "deny", [WORDS.deny, DENIALS[outcome.reason] ?? WORDS.askForHelp]];
+  if (!view.picture && !view.pin_pad && !outcome) {
+    return ["down", null, view.covered ? WORDS.covered : WORDS.noCamera];
+  }
+  if (outcome) return ["deny", "deny", [WORDS.deny, afterDenial()]];
 
-  const words = PROMPTS[view.prompt];
-  if (!view.picture && !view.pin_pad) return ["down", null, WORDS.noCamera];
+  let words = PROMPTS[view.prompt];
+  if (view.prompt === "wait" && view.wait) words = [words[0], WORDS.waitFor(view.wait)];
   if (view.progress !== null) {
     const percent = Math.round(view.progress * 100);
     return ["enrolling", null, [(words ?? WORDS.looking)[0], WORDS.enrolling(percent)]];
@@ -53,8 +65,13 @@ function setOutcome(value) {
 
 const send = connect("visitor", (newest) => {
   view = newest;
-  if (view?.outcome) setOutcome(view.outcome);
+  const isOver = !view?.stands || CHALLENGES.includes(view.prompt);
+  if (view?.outcome && view.outcome.reason !== "cancelled") setOutcome(view.outcome);
+  else if (isOver || view.outcome) setOutcome(null);
   else draw();
 });
-onPin((pin) => send(`pin ${pin}`));
+onPad(
+  (pin) => send(`pin ${pin}`),
+  () => send("cancel"),
+);
 addEventListener("contextmenu", (event) => event.preventDefault());

@@ -8,6 +8,8 @@ export const WORDS = {
   askForHelp: "Please ask for help",
   enrolling: (percent) => `Enrolling: ${percent}%`,
   noCamera: ["Camera unavailable", "Please ask for help"],
+  covered: ["The camera is covered", "Or there is no light"],
+  waitFor: (time) => `Too many attempts. Try again in ${time}`,
   down: ["Out of service", "Please ask for help"],
 };
 
@@ -24,6 +26,9 @@ export const PROMPTS = {
   more_light: ["It is too dark", "Turn towards the light"],
   hold_still: ["Hold still", "One moment"],
   show_card: ["Hello", "Present your card, or enter your PIN"],
+  pin_only: ["Hello", "Enter your PIN, then press OK"],
+  card_only: ["Hello", "Present your card"],
+  uncover_face: ["Uncover your face", "Take off any mask or sunglasses"],
   enter_pin: ["Enter your PIN", "Then press OK"],
   wait: ["Please wait", "There have been too many attempts"],
   step_back: ["Please step away", "Then come back and try again"],
@@ -32,7 +37,13 @@ export const PROMPTS = {
 
 // Other reasons go unexplained: they would tell someone holding up a photo that it had matched,
 // or tell the queue a person's business.
-const TRY_AGAIN = "Look at the camera and try again";
+export const TRY_AGAIN = "Look at the camera and try again";
+export const START_AGAIN = {
+  show_card: "Start again with your card or PIN",
+  card_only: "Start again with your card",
+  pin_only: "Start again with your PIN",
+  wait: "Wait a little, then try again",
+};
 export const DENIALS = {
   unknown_face: TRY_AGAIN,
   close_call: TRY_AGAIN,
@@ -43,6 +54,8 @@ export const DENIALS = {
   liveness_unsure: TRY_AGAIN,
   no_clear_view: TRY_AGAIN,
   too_brief: TRY_AGAIN,
+  face_covered: "Take off any mask or sunglasses",
+  camera_fault: "The camera is unavailable",
   unknown_card: "This card is not known",
   wrong_pin: "Wrong PIN",
   timed_out: "That took too long; try again",
