@@ -17,8 +17,8 @@ from kioskd.match.matcher import Matcher
 MAX_TURN = 0.35
 NEWCOMER_LOOKS = 3
 DOUBT_TAILS = 3  # Between surely the same face and surely another, in Calibration.tail.
-MAX_GAP_S = 0.5
-MAX_FRAMES = 900
+MAX_GAP_S = 0.5  # Any longer out of sight is time enough to swap a head for a picture.
+MAX_FRAMES = 900  # bounds the memory, at 30 s of a fast camera
 REMEMBERED_S = 60
 MAX_REMEMBERED = 32
 

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from kioskd.liveness.comparison import share
+from kioskd.liveness.comparison import MIN_TELLING, share
 from kioskd.liveness.cue import Evidence, Glance, Sighting
 from kioskd.liveness.scene import Scene
 
@@ -58,7 +58,7 @@ class Backdrop:
         self._is_unconfirmed = self._scene.is_unconfirmed_behind(glance)
         only_relit = missing < 1 - MAX_MISSING
         unlit = share(comparison.lost, zones.around) > MAX_MISSING
-        if self._is_unconfirmed or only_relit or unlit:
+        if self._is_unconfirmed or only_relit or unlit or zones.around.mean() < MIN_TELLING:
             return Evidence.NONE
         hidden = comparison.shown < HIDDEN or missing > MAX_MISSING or comparison.is_other_colour
         return Evidence.AGAINST if hidden else Evidence.NONE

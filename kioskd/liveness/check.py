@@ -22,6 +22,7 @@ from kioskd.liveness.verdict import Doubt, Findings, Status, Verdict, weigh
 GLANCE_EVERY_S = 0.18  # A hand's shake shows in this time, and it is every frame at 5 a second.
 # A video shows life at once, but the hand that holds it needs three glances to give itself away.
 MIN_WATCH_S = 0.39
+DISTANT_BELOW = 1 / 8  # of the frame. Such a face hides little, and noise can make it seem to move.
 ASK_AFTER_S = 1  # Most visitors are through by then, and need never read a prompt.
 
 
@@ -62,10 +63,12 @@ class Liveness:
     def see(self, image: Image, faces: Sequence[Face], now_s: float) -> list[Face]:
         """The faces that are not fixtures. Frames in which nothing changed may be left out."""
         self._fixtures.see(image, faces, now_s)
+        self.framing.forget_old(now_s)
         self._frame = None
         if self.mode != "off" and now_s - self._glanced_s >= GLANCE_EVERY_S:
             self._frame, self._glanced_s = shrink(image, self.driven_stops), now_s
-            occupied = any(self.stillness(face) is Stillness.MOVING for face in faces)
+            near = [face for face in faces if face.box.width >= DISTANT_BELOW * image.shape[1]]
+            occupied = any(self.stillness(face) is Stillness.MOVING for face in near)
             self.scene.see(self._frame, [head_of(image, face) for face in faces], occupied, now_s)
         self.faces = [face for face in faces if self.stillness(face) is not Stillness.FIXTURE]
         return self.faces

@@ -17,6 +17,7 @@ PATCH_PX = 24  # Coarse enough to average a sensor's noise away.
 UNMOVED, SAME_FIXTURE = 0.996, 0.93
 NOISE_LEVELS = 1.2  # what a dim picture differs by in a patch, however faint the face
 SAME_PLACE = 0.4  # an overlap, which allows for the detector's jitter
+CHECK_EVERY_S = 0.15  # so that a faster camera costs no more
 STILL_AFTER_S = 0.5
 FIXTURE_AFTER_S = 6  # longer than a try, so that a photo on a stand is denied before it is ignored
 MAX_POSTER_SHARE = 1 / 3  # of the frame's width. A larger face is at the camera, not on a wall.
@@ -71,6 +72,8 @@ class Fixtures:
 
     def _spot(self, image: Image, face: Face, now_s: float) -> _Spot:
         for spot in [spot for spot in self._spots if spot.box.overlap(face.box) > SAME_PLACE]:
+            if now_s - spot.seen_s < CHECK_EVERY_S and not spot.is_fixture:
+                return spot
             if spot.is_unmoved_in(image):
                 spot.seen_s = now_s
                 return spot

@@ -45,15 +45,16 @@ class Framing:
         self._noted: deque[_Noted] = deque()
         self._evidence = Evidence.NONE
 
+    def forget_old(self, now_s: float) -> None:
+        while self._noted and now_s - self._noted[0].at_s > MEMORY_S:
+            self._noted.popleft()
+
     def observe(self, sighting: Sighting) -> Evidence:
         glance, noted = sighting.glance, self._noted
         if glance is None:
             return self._evidence
-        while noted and (
-            sighting.at_s - noted[0].at_s > MEMORY_S
-            or not glance.frame.is_sized_like(noted[0].frame)
-        ):
-            noted.popleft()
+        if noted and not glance.frame.is_sized_like(noted[0].frame):
+            noted.clear()
         noted.append(_Noted(sighting.at_s, glance.frame, glance.head, self._is_suspect(glance)))
         # A framed poster casts no suspicion on the visitor beside it.
         reach_px = REACH * glance.head.eye_distance
@@ -126,7 +127,8 @@ def _is_framed(rectangle: Rectangle, foreign_sides: list[bool] | None) -> bool:
     With None, the change has a likely cause behind the visitor, or in a camera that shakes.
     """
     if foreign_sides is None:
-        return rectangle.sides_seen >= MORE_THAN_A_DOOR
+        has_end = rectangle.top.is_border or rectangle.bottom.is_border  # Two uprights are a door.
+        return has_end and rectangle.sides_seen >= MORE_THAN_A_DOOR
     sides = zip((rectangle.left, rectangle.right), foreign_sides, strict=True)
     walled_in = all(line.is_border or is_foreign for line, is_foreign in sides)
     return walled_in or rectangle.sides_seen >= MORE_THAN_A_HEAD

@@ -64,6 +64,7 @@ class Scene:
         self._views: list[Known] = []
         self._has_lasted = False  # A camera's first frame may be anything, while it warms up.
         self._still: _Still | None = None
+        self._occupied_s = -math.inf
         self._sweep = Sweep()
         self._saw_a_screen = False  # since the doorway last showed
         self._unconfirmed: Known | None = None
@@ -101,6 +102,7 @@ class Scene:
             if _changed(frame, self._still.view.frame) <= MOVED_ON:
                 self._still = _Still(Known(frame, heads), self._still.since_s, now_s)
         self.was_seen_dark |= not heads and _is_dark(frame)
+        self._occupied_s = now_s if occupied else self._occupied_s
         unusable = occupied or _is_dark(frame) or frame.driven_stops != 0
         self._follow_stillness(Known(frame, heads), unusable, now_s)
         if not self._views:
@@ -147,7 +149,8 @@ class Scene:
             return
         if self._still is None or _changed(view.frame, self._still.view.frame) > MOVED_ON:
             self._still = _Still(view, now_s, now_s)
-        if not self._views:
+        # A visitor whom the detector misses for a frame has not left.
+        if not self._views and (view.heads or now_s - self._occupied_s > SETTLED_S):
             self._views, self._doubted_since_s = [view], math.inf
 
     def _consider(self, view: Known, lasted_s: float, now_s: float) -> None:

@@ -25,6 +25,7 @@ class Signs:
     def __init__(self) -> None:
         self._looks: deque[tuple[float, Patch]] = deque()
         self._signs: deque[tuple[float, Sign, float]] = deque()
+        self._promising: Patch | None = None
         self.wary = False
         # Unbound, or the cycle of references would keep a visitor's face after they have left.
         self._choosers = cycle([Signs._most_turned, Signs._a_moment_ago, Signs._midway])
@@ -49,12 +50,21 @@ class Signs:
             while memory and now_s - memory[0][0] > MEMORY_S:
                 memory.popleft()
         due = int((now_s - self._looks[-1][0]) / COMPARISON_EVERY_S) if self._looks else 0
-        if self._looks and not due:
+        # What has just shown a sign is the likeliest to show another, so that is not kept waiting.
+        promising, self._promising = self._promising, None
+        if self._looks and not (due or promising):
             return
         patch = cut_patch(image, face)
         count = min(due, MAX_COMPARISONS_A_LOOK)
-        for index in {next(self._choosers)(self, patch, now_s) for _ in range(count)}:
-            self._signs.append((now_s, *best_sign(self._looks[index][1], patch)))
+        chosen = {next(self._choosers)(self, patch, now_s) for _ in range(count)}
+        earlier = [self._looks[index][1] for index in chosen]
+        if promising and count < MAX_COMPARISONS_A_LOOK:
+            earlier = [promising, *(each for each in earlier[1:] if each is not promising)]
+        for each in earlier:
+            sign, weight = best_sign(each, patch)
+            self._signs.append((now_s, sign, weight))
+            if weight >= 1 and not self.suffice:
+                self._promising = each
         self._looks.append((now_s, patch))
 
     def _most_turned(self, patch: Patch, now_s: float) -> int:

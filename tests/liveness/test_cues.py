@@ -132,6 +132,11 @@ def test_a_camera_that_shakes_or_was_nudged_does_not_refuse_a_visitor(known):
     assert not is_held(doorway, *(shifted(look(elsewhere()), px) for px in (3, 6, 1)))
 
 
+def test_a_shaking_camera_does_not_make_a_screen_of_the_door_behind_a_visitor():
+    door = cv2.rectangle(elsewhere() // 3, (150, -9), (490, 490), (225, 230, 230), cv2.FILLED)
+    assert not is_held(None, *(shifted(look(door), px) for px in (0, 3, 6)))
+
+
 def test_big_hair_that_sways_before_a_bare_wall_is_no_screen():
     wall = np.full_like(lobby(), 180)
     hair = np.hypot((COLUMNS - 320) / 140, (ROWS - 220) / 190) < 1

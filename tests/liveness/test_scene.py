@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kioskd.lab.simulation.optics import exposed
-from kioskd.lab.simulation.scene import lobby, with_noise
+from kioskd.lab.simulation.scene import Stance, lobby, with_noise
 from kioskd.liveness.check import Terms
 from kioskd.liveness.cue import Evidence
 from kioskd.liveness.scene import CONFIRMATIONS, FAULT_AFTER_S, PATIENCE_S
@@ -148,11 +148,23 @@ def test_a_cameras_first_frame_is_replaced_by_the_first_that_lasts():
     assert Watching().empty(elsewhere()).empty(lobby(), 3).verdict_on(lively()).live
 
 
+def test_a_face_so_near_that_it_hides_the_doorway_is_unsure_and_not_fake():
+    frames = [look(stance=Stance(320 + 170j, 185), eyes_shut=n % 2) for n in range(4)]
+    assert Watching(lobby()).verdict_on(frames).status == "unsure"
+
+
+def test_a_frame_in_which_the_detector_misses_a_face_is_not_the_empty_doorway():
+    door = Watching()
+    door.see(look())
+    door.empty(look(yaw_deg=30, stance=Stance(200 + 200j)))
+    assert door.verdict_on(lively()).doubt == "liveness_unsure"
+
+
 def test_a_door_that_has_seen_only_darkness_reports_it_and_is_unsure():
     door = Watching().empty(lobby() // 30, FAULT_AFTER_S + 1)
     assert "not been seen empty" in door.fault
     assert door.verdict_on(lively()).doubt == "liveness_unsure"
-    assert door.empty(lobby(), 1).fault is None
+    assert door.empty(lobby(), 3).fault is None
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ def visiting(backdrop, seconds=1.6):
 
 def decided(doorway, empty_s, frames=()):
     rng = np.random.default_rng(0)
-    shown = [with_noise(each, rng) for each in [doorway] * round(empty_s * FPS) + list(frames)]
+    shown = [with_noise(each, rng, 6) for each in [doorway] * round(empty_s * FPS) + list(frames)]
     return [each.reason for _, each in decisions_on(shown, FPS, photos(VISITOR, 2))]
 
 
