@@ -29,7 +29,7 @@ from kioskd.fleet.keyring import Keyring
 from kioskd.lab.broker import Broker
 from kioskd.lab.simulation import visits
 from kioskd.mqtt.commands import Enroll, Unlock
-from kioskd.mqtt.signing import sign
+from kioskd.mqtt.envelope import sign
 from kioskd.store import audit
 from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import as_array
@@ -80,7 +80,7 @@ def door_with_desk(folder, camera, people=PEOPLE, **recognition):
             door.pin("door_contact").drive_low()  # shut
             desk.status()
             desk.listener.connection.stop()  # it would share this process with the door
-            yield door, desk.keyring.signer, broker
+            yield door, desk.key, broker
 
 
 def start(folder, people=PEOPLE, events=0):

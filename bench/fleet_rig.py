@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+from kioskd.fleet.groups import ALL_DOORS, Group
+
 from kioskd.access.people import new_person
 from kioskd.daemon.remote.link import Remote
-from kioskd.fleet.groups import ALL_DOORS, Group
 from kioskd.fleet.roster import Roster
 from kioskd.match.matcher import load_matcher
 from kioskd.store.state import Store

@@ -14,3 +14,5 @@ DEFAULT_MIN_FACE_PX = 80
 DEFAULT_RISK = 0.001
 STILL_MIN_FACE_PX = 40
 ENROLLED_PHOTOS = 5  # of each person, in the door protocol
+# A door's or a key's name: what Home Assistant allows in a topic, and a certificate in its name.
+LABEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"

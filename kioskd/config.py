@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
@@ -14,6 +14,11 @@ class Section(BaseModel):
     """A table of settings. An unknown key is an error, since a misspelt one would do nothing."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def changed(self, **changes: Any) -> Self:
+        """A checked copy. Unlike `model_copy`, it carries over nothing that was cached."""
+        kept = {name: getattr(self, name) for name in type(self).model_fields}
+        return self.model_validate(kept | changes)
 
 
 def beside_settings(path: Path, info: ValidationInfo) -> Path:

@@ -3,6 +3,12 @@ import os
 import pytest
 
 from bench.common import SHARED
+from kioskd.fleet import sync
+
+
+@pytest.fixture(autouse=True)
+def _no_wait_for_a_second_board(monkeypatch):
+    monkeypatch.setattr(sync, "SETTLE_S", 0)
 
 
 @pytest.fixture(scope="session")

@@ -5,11 +5,11 @@ hash for everyone enrolled. Both are short enough to search, so the digests stil
 """
 
 import hmac
-import re
 from typing import Annotated
 
 from pydantic import Field
 
+from kioskd.access.cards import Card, read_card
 from kioskd.errors import KioskdError
 
 CardDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -22,11 +22,18 @@ CARD_MEMORY_KIB, CARD_PASSES = 2 * 1024, 1  # Quick enough for the main loop.
 
 
 def card_digest(number: str) -> str:
-    """Readers and spreadsheets differ in case, separators and leading zeros; those are dropped."""
-    plain = re.sub(r"[\s:;?%=,-]", "", number).upper().lstrip("0")
-    if not re.fullmatch(r"[0-9A-Z]{1,128}", plain):
-        raise KioskdError("bad_card", "A card number is up to 128 letters and digits.")
-    return _argon2(plain, b"kioskd card number", CARD_MEMORY_KIB, CARD_PASSES)
+    """The one that is stored."""
+    return _card_hash(read_card(number).canonical)
+
+
+def card_digests(card: Card | str) -> list[str]:
+    """Every digest under which this card may have been stored, the present one first."""
+    spellings = (read_card(card) if isinstance(card, str) else card).spellings
+    return [_card_hash(spelling) for spelling in spellings]
+
+
+def _card_hash(spelling: str) -> str:
+    return _argon2(spelling, b"kioskd card number", CARD_MEMORY_KIB, CARD_PASSES)
 
 
 def pin_digest(pin: str, salt: str) -> str:
@@ -34,6 +41,12 @@ def pin_digest(pin: str, salt: str) -> str:
     if not (pin.isascii() and pin.isdigit() and len(pin) in PIN_DIGITS):
         raise KioskdError("bad_pin", f"A PIN is {PIN_DIGITS[0]} to {PIN_DIGITS[-1]} digits.")
     return f"{salt}:{_argon2(pin, bytes.fromhex(salt), PIN_MEMORY_KIB, PIN_PASSES)}"
+
+
+def peppered(digest: str, pepper: str) -> str:
+    """A card's or a PIN's digest as one door keeps it, which says nothing of another door's."""
+    salt, colon, hashed = digest.rpartition(":")
+    return salt + colon + hmac.digest(pepper.encode(), hashed.encode(), "sha256")[:16].hex()
 
 
 def is_among(digest: str | None, typed: list[str]) -> bool:

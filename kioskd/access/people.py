@@ -17,16 +17,30 @@ from kioskd.config import Section
 from kioskd.validation import checked
 
 MAX_NAME_CHARS = 200
+# Normalising takes time as the square of the length, so longer text is never given to it.
+MAX_TYPED_CHARS = 5 * MAX_NAME_CHARS
 MAX_SAMPLES = 50
 MAX_VERSION = 2**53 - 1  # The largest whole number that every JSON library keeps exact.
 _NOT_ONE_LINE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+# "Form no. 118" is a record of consent. Anything else with one of these words is not.
+_DECLINING = re.compile(
+    r"^(n|f|0|-+|x?false|n/?a|nee|nej|nie|tbc|tbd)$|\bno\b(?![.:#]?\s*#?\d)"
+    r"|\b(not|non|none|nein|n[aã]o|never|without|false|falsch|faux|falso|unsigned|pending)\b"
+    r"|\b(declin|refus|withdr|withh|revok|reject|denie|object|await|missing|opt\w*[ -]?out)",
+    re.IGNORECASE,
+)
+
+
+def declines_consent(consent: str | None) -> bool:
+    return bool(consent and _DECLINING.search(consent))
 
 
 def clean_name(text: str) -> str:
     """Any one line of text, spelt one way: a Mac's folder names have é in two parts, and a name
     pasted from a web page has no-break spaces.
     """
-    name = unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+    typed = text.replace("\N{NO-BREAK SPACE}", " ").strip()
+    name = unicodedata.normalize("NFC", typed[:MAX_TYPED_CHARS])
     if not 0 < len(name) <= MAX_NAME_CHARS:
         raise ValueError(f"must be 1 to {MAX_NAME_CHARS} characters long")
     if _NOT_ONE_LINE.search(name):
@@ -89,8 +103,8 @@ class Person(Details):
     def display_name(self) -> str:
         return self.name or self.id
 
-    def changed(self, **changes: Any) -> "Person":
-        return checked(Person, dict(self) | changes, "bad_person")
+    def changed(self, **changes: Any) -> Self:
+        return checked(type(self), dict(self) | changes, "bad_person")
 
     def summary(self) -> dict[str, Any]:
         """For lists and exports: says whether there is a card or a PIN, but not which."""

@@ -16,7 +16,7 @@ class Now(NamedTuple):
 
 
 def refusal(
-    person: Person | None, now: Now, zone: tzinfo | None, groups: Collection[str] = ()
+    person: Person | None, now: Now, zone: tzinfo | None, groups: Collection[str] | None = None
 ) -> Reason | None:
     """The reason to deny, if there is one. `groups`, when given, are all that the door admits.
 
@@ -26,7 +26,7 @@ def refusal(
         return Reason.UNKNOWN_PERSON
     if person.suspended:
         return Reason.SUSPENDED
-    if groups and set(groups).isdisjoint(person.groups):
+    if groups is not None and set(groups).isdisjoint(person.groups):
         return Reason.NOT_IN_GROUP
     schedules = [schedule for schedule in (person.schedule, person.group_schedule) if schedule]
     if person.valid_until and now.latest_s > instant_s(person.valid_until, zone):

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MINUTES_A_DAY = 24 * 60
+MINUTES_A_WEEK = 7 * MINUTES_A_DAY
+MAX_WINDOWS = 200
 _TIME = r"([01]?\d|2[0-4]):([0-5]\d)"
 _WINDOW = re.compile(rf"([a-z, -]+?) +{_TIME} *- *{_TIME}")
 
@@ -44,6 +46,30 @@ def allows(windows: Iterable[str], local: datetime) -> bool:
     return any(parse_window(window).covers(local) for window in windows)
 
 
+def shared_hours(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The hours that both allow, as the first writes them if it can. None is never."""
+    own, others = _minutes(first), _minutes(second)
+    if own & others in (own, others):
+        return first if own & others == own else second
+    windows = []
+    for number, day in enumerate(DAYS):
+        bits = f"{own & others:0{MINUTES_A_WEEK}b}"[::-1][number * MINUTES_A_DAY :][:MINUTES_A_DAY]
+        for run in re.finditer("1+", bits):
+            start, end = (f"{minute // 60:02}:{minute % 60:02}" for minute in run.span())
+            windows.append(f"{day[:3]} {start}-{end}")
+    return tuple(windows[:MAX_WINDOWS]) or None
+
+
+def _minutes(windows: tuple[str, ...]) -> int:
+    """A bit for each minute of the week that is allowed."""
+    week, minutes = (1 << MINUTES_A_WEEK) - 1, 0
+    for weekdays, start, end in map(parse_window, windows):
+        for day in weekdays:
+            length = (end - start) % MINUTES_A_DAY or MINUTES_A_DAY
+            minutes |= ((1 << length) - 1) << (day * MINUTES_A_DAY + start)
+    return (minutes | minutes >> MINUTES_A_WEEK) & week if windows else week
+
+
 def _weekdays(span: str) -> list[int]:
     if span.strip() == "daily":
         return list(range(7))
@@ -66,4 +92,4 @@ def _checked(text: str) -> str:
 
 
 Hours = Annotated[str, Field(max_length=100), AfterValidator(_checked)]
-Schedule = Annotated[tuple[Hours, ...], Field(max_length=200)]  # Empty means at any time.
+Schedule = Annotated[tuple[Hours, ...], Field(max_length=MAX_WINDOWS)]  # Empty is any time.

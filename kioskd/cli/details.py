@@ -13,7 +13,7 @@ from typer import Option, prompt
 from kioskd.errors import KioskdError
 
 if TYPE_CHECKING:
-    from kioskd.access.people import Person
+    from kioskd.store.changes import PersonChange
 
 
 class Clearable(StrEnum):
@@ -33,6 +33,10 @@ class Stated:
     groups: Annotated[
         list[str] | None, Option("--group", help="Replaces their groups. Repeat it for more.")
     ] = None
+    add_groups: Annotated[
+        list[str] | None, Option("--add-group", help="Keeps their other groups. Repeatable.")
+    ] = None
+    remove_groups: Annotated[list[str] | None, Option("--remove-group", help="Repeatable.")] = None
     valid_from: Annotated[str | None, Option(help="2027-03-01, or 2027-03-01T08:00.")] = None
     valid_until: Annotated[str | None, Option(help="A bare date includes that day.")] = None
     schedule: Annotated[
@@ -49,18 +53,25 @@ class Stated:
         if not (has_face or (self.card and self.pin)):
             raise KioskdError("no_photos", "Give photos, or --card and --pin for someone without.")
 
-    def applied_to(self, person: "Person", pin_salt: str) -> "Person":
-        from kioskd.access.credentials import digest_secrets
+    def change_to(self, person_id: str, pin_salt: str) -> "PersonChange":
+        from kioskd.access.credentials import card_digests, digest_secrets
+        from kioskd.access.people import Person
+        from kioskd.store.changes import PersonChange
 
         cleared = [field.name.lower() for field in self.clear or ()]
-        changes = {key: type(person).model_fields[key].default for key in cleared}
+        fields = {key: Person.model_fields[key].default for key in cleared}
         secrets = {} if self.card is None else {"card": self.card}
         for key, value in vars(self).items():
-            if key in ("pin", "duress_pin") and value:  # Asked for, to stay out of shell history.
-                secrets[key] = _ask_for(key.replace("_", " ").upper())
-            elif key not in ("card", "pin", "duress_pin", "clear") and value not in (None, []):
-                changes[key] = value
-        return person.changed(**changes | digest_secrets(dict(secrets), pin_salt))
+            if key in ("pin", "duress_pin"):
+                if value:  # Asked for, to stay out of shell history.
+                    secrets[key] = _ask_for(key.replace("_", " ").upper())
+            elif key != "card" and key in Person.model_fields and value not in (None, []):
+                fields[key] = value
+        fields |= digest_secrets(dict(secrets), pin_salt)
+        groups = self.add_groups or (), self.remove_groups or ()
+        return PersonChange(
+            person_id, fields, *groups, card_digests(self.card) if self.card else ()
+        )
 
 
 def _ask_for(secret: str) -> str:

@@ -25,12 +25,13 @@ def run(config: Annotated[Path, CONFIG]) -> None:
     from kioskd.daemon.settings import load_settings
 
     settings = load_settings(config)
-    from kioskd.daemon.running import run_until_stopped
+    from kioskd.daemon.process import run_until_stopped
+    from kioskd.daemon.wiring import open_daemon
 
     faulthandler.enable()  # the watchdog's SIGABRT then shows where the loop was stuck
     logging.basicConfig(format="%(levelname)s %(message)s")
     logging.getLogger("kioskd").setLevel(logging.INFO)
-    run_until_stopped(settings)
+    run_until_stopped(lambda: open_daemon(settings))
 
 
 @app.command()

@@ -1,42 +1,86 @@
-"""The doors, seen and commanded from the desk."""
+"""The doors, seen, set and commanded from the desk."""
 
 import json
 import time
-from typing import Annotated, Any
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from kioskd.cli.fleet_output import report, unconfirmed
-from kioskd.cli.listing import EventPrinter, print_table, printable, warn
-from kioskd.cli.options import (
-    DEFAULT_FLEET,
-    AsCsv,
-    AsJson,
-    FleetFolder,
-    Follow,
-    Last,
-    OnlyDoors,
-    OnlyPerson,
-    PersonId,
-)
+from kioskd.choices import LivenessMode
+from kioskd.cli.at_desk import at_desk, deliver, report, say
+from kioskd.cli.listing import print_table, warn
+from kioskd.cli.options import DEFAULT_FLEET, AsJson, FleetFolder, OnlyDoors, PersonId, actor
 from kioskd.errors import KioskdError
 
+if TYPE_CHECKING:
+    from kioskd.fleet.confirmations import Confirmations
+    from kioskd.fleet.desk import Desk
+    from kioskd.fleet.status import DoorStatus
+
 app = typer.Typer()
+
+
+class Rule(StrEnum):
+    MODE = "mode"
+    LIVENESS = "liveness"
+    RISK = "risk"
+    GROUPS = "admit"
+    MAX_OFFLINE_H = "max-offline-h"
+    SHADOW = "shadow"
 
 
 @app.command()
 def status(as_json: AsJson = False, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """A table of the doors. Each is asked afresh whether it is in sync."""
-    from kioskd.fleet.desk import Desk
-
-    with Desk(fleet) as desk:
-        doors = desk.survey()
+    doors = at_desk(fleet, lambda desk: desk.survey())
     if as_json:
         for door in doors:
-            print(json.dumps(door))
+            rules = door.rules or door.wanted_rules
+            shown = {key: rules.get(key) for key in ("mode", "liveness", "risk")}
+            fields = {"door": door.door} | door.model_dump(exclude={"understands"})
+            print(json.dumps(fields | shown | {"in_sync": door.in_sync}))
     else:
-        header = ["DOOR", "ONLINE", "VERSION", "IN SYNC", "CAMERA", "CLOCK", "LAST EVENT", "NOTES"]
-        print_table(header, map(_status_row, doors))
+        header = ["DOOR", "ONLINE", "VERSION", "IN SYNC", "CAMERA", "CLOCK", "LAST EVENT"]
+        print_table([*header, "MODE", "LIVENESS", "RISK", "NOTES"], map(_status_row, doors))
+
+
+@app.command()
+def set_door(
+    name: str,
+    mode: Annotated[
+        Literal["face", "atm"] | None, typer.Option(help="With atm, a face alone never opens.")
+    ] = None,
+    liveness: Annotated[
+        LivenessMode | None, typer.Option(help="A challenge needs a screen.")
+    ] = None,
+    risk: Annotated[
+        float | None, typer.Option(help="The share of strangers' visits that may be granted.")
+    ] = None,
+    admit: Annotated[
+        list[str] | None, typer.Option(metavar="GROUP", help="Only its members. Repeatable.")
+    ] = None,
+    max_offline_h: Annotated[
+        float | None, typer.Option(help="Stop granting after this long with no sync.")
+    ] = None,
+    clear: Annotated[list[Rule] | None, typer.Option(help="Leave this to the door's file.")] = None,
+    fleet: FleetFolder = DEFAULT_FLEET,
+) -> None:
+    """Set a door's rules. Where its own file also speaks, the stricter wins."""
+    given = {"mode": mode, "liveness": liveness, "risk": risk, "groups": admit or None}
+    given |= {"max_offline_h": max_offline_h}
+    fields: dict[str, Any] = {rule.name.lower(): None for rule in clear or ()}
+    fields |= {key: value for key, value in given.items() if value is not None}
+
+    async def work(desk: "Desk") -> None:
+        rules = (await desk.set_door(actor(), name, fields)).stated
+        shown = [f"{key} {_shown(value)}" for key, value in rules.items() if value is not False]
+        say(f"{name}: {', '.join(shown)}.")
+        for key in ("mode", "liveness", "risk", "max_offline_h"):
+            if fields.get(key) not in (None, rules.get(key)):
+                warn(f"Its own file asks for {key} {rules[key]}, which is stricter.")
+
+    deliver(fleet, work)
 
 
 @app.command()
@@ -46,63 +90,33 @@ def sync(
     prune: Annotated[
         bool, typer.Option("--prune", help="Also erase people whom the roster has never known.")
     ] = False,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DOOR", help="After a restore, stop waiting to hear from this door."),
+    ] = None,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
     """Bring each door to its share of the roster, sending only the differences."""
-    from kioskd.fleet.desk import Desk
     from kioskd.fleet.watch import Watch
 
-    if watch and (doors or prune):
-        raise KioskdError("bad_command", "--watch tends every door, and never prunes.")
-    with Desk(fleet) as desk:
+    if watch and (doors or prune or without):
+        raise KioskdError("bad_command", "--watch tends every door, and takes no other option.")
+
+    async def work(desk: "Desk") -> "Confirmations":
         if watch:
-            desk.run(Watch(desk, warn).run())
-        if desk.roster.settings.forget_after_days and desk.collect().complete:
+            await Watch(desk, warn).run()
+        if desk.roster.settings.forget_after_days and (await desk.collect()).complete:
             for sentence in desk.forget_unused():
                 warn(sentence)
-        report(desk.sync(doors or (), prune))
+        return await desk.sync(actor(), doors or (), prune, without or ())
 
-
-@app.command()
-def log(
-    doors: OnlyDoors = None,
-    person: OnlyPerson = None,
-    last: Last = None,
-    follow: Follow = False,
-    as_json: AsJson = False,
-    as_csv: AsCsv = False,
-    fleet: FleetFolder = DEFAULT_FLEET,
-) -> None:
-    """Collect the doors' audit trails and print them, with any gaps."""
-    from kioskd.fleet.desk import Desk
-
-    with Desk(fleet) as desk:
-        log, doors = desk.roster.log, doors or []
-        # A door that has been shut out is no longer asked, but its past can still be read.
-        asked = [
-            door for door in doors if door in desk.roster.doors() or not log.position(door).seq
-        ]
-        if asked or not doors:
-            for line in unconfirmed(desk.collect(asked)):
-                warn(f"Not collected from {line}")
-        printer, last_id = EventPrinter(as_json, as_csv, last), log.last_id
-        printer.print(log.newest(printer.limit, person, doors))
-        for gap in log.gaps():
-            warn(f"Gap at {gap['door']} before {gap['time']}: {gap['detail']}")
-        while follow:
-            desk.collect_news()
-            after_id, last_id = last_id, log.last_id
-            printer.print(log.between(after_id, last_id, person, doors))
+    report(at_desk(fleet, work))
 
 
 @app.command()
 def unlock(door: str, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Pulse one door's lock."""
-    from kioskd.fleet.desk import Desk
-    from kioskd.mqtt.commands import Unlock
-
-    with Desk(fleet) as desk:
-        report(desk.tell(Unlock(), [door]))
+    report(at_desk(fleet, lambda desk: desk.unlock(actor(), door)))
 
 
 @app.command()
@@ -112,44 +126,49 @@ def lockdown(
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
     """Deny everyone, at every door or at some. Exit buttons still work."""
-    from kioskd.fleet.desk import Desk
-
-    with Desk(fleet) as desk:
-        report(desk.lock_down(not lift, doors or ()))
+    report(at_desk(fleet, lambda desk: desk.lock_down(actor(), not lift, doors or ())))
 
 
 @app.command()
 def verify(door: str, person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Check the face at a door against one person, as a host terminal would."""
-    from kioskd.fleet.desk import Desk
-    from kioskd.mqtt.commands import Verify
-
-    with Desk(fleet) as desk:
-        print(printable(desk.ask(door, Verify(person=person_id)).message))
+    say(at_desk(fleet, lambda desk: desk.verify(actor(), door, person_id)))
 
 
 @app.command()
 def trust_clock(doors: OnlyDoors = None, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Declare this computer's clock right, and those of the doors that agree with it."""
-    from kioskd.fleet.desk import Desk
     from kioskd.mqtt.commands import TrustClock
 
-    with Desk(fleet) as desk:
+    async def work(desk: "Desk") -> "Confirmations":
         desk.roster.clock.trust()
-        report(desk.tell(TrustClock(time_s=time.time()), doors or ()))
+        return await desk.tell(actor(), TrustClock(time_s=time.time()), doors or ())
+
+    report(at_desk(fleet, work))
 
 
-def _status_row(door: dict[str, Any]) -> list[str]:
-    differences, ahead_s = door["differences"], door["clock_ahead_s"]
-    clock = {True: "ok", False: "unsure", None: "?"}[door["clock_ok"]]
-    flags = [flag for flag in ("lockdown", "shadow") if door[flag]]
+def _shown(value: object) -> str:
+    return " or ".join(value) or "none" if isinstance(value, tuple | list) else str(value)
+
+
+def _status_row(door: "DoorStatus") -> list[str]:
+    clock, ahead_s = {True: "ok", False: "unsure", None: "?"}[door.clock_ok], door.clock_ahead_s
+    rules = door.rules or door.wanted_rules
+    flags = [flag for flag in ("lockdown", "shadow") if getattr(door, flag)]
+    flags += ["lockdown not delivered"] if door.wanted_lockdown and not door.lockdown else []
+    flags += [f"admits {_shown(rules['groups'])}"] if "groups" in rules else []
+    out_of_sync = f"no ({door.differences})" if door.differences else "no"
     return [
-        door["door"],
-        "yes" if door["online"] else "no",
-        door["version"] or "?",
-        {None: "?", 0: "yes"}.get(differences, f"no ({differences})"),
-        {True: "ok", False: "fault", None: "?"}[door["camera_ok"]],
+        door.door,
+        "yes" if door.online else "no",
+        door.version or "?",
+        "yes" if door.in_sync else "?" if door.differences is None else out_of_sync,
+        {True: "ok", False: "fault", None: "?"}[door.camera_ok],
         f"{clock} ({ahead_s:+.0f} s)" if ahead_s and abs(ahead_s) > 5 else clock,
-        f"{door['last_event'][:19]}Z" if door["last_event"] else "?",
-        "; ".join(filter(None, [door["problem"], *flags, *door["faults"].values()])),
+        f"{door.last_event[:19]}Z" if door.last_event else "?",
+        *(
+            "?" if door.needs_upgrade else str(rules.get(key))
+            for key in ("mode", "liveness", "risk")
+        ),
+        "; ".join(filter(None, [door.problem, *flags, *door.faults.values()])),
     ]

@@ -1,27 +1,36 @@
 """The roster's people. Each change is saved first, then delivered, and ends with its proof."""
 
+import time
 from dataclasses import replace as replaced
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kioskd.cli.at_desk import at_desk, deliver, report, say
 from kioskd.cli.details import Stated, with_details
-from kioskd.cli.fleet_output import report
 from kioskd.cli.listing import print_enrolment, print_people, printable, warn
-from kioskd.cli.options import DEFAULT_FLEET, AsJson, FleetFolder, PersonId, Replace
+from kioskd.cli.options import DEFAULT_FLEET, AsJson, FleetFolder, PersonId, Replace, actor
 from kioskd.cli.people import Photos
+from kioskd.cli.preview import can_ask, vouched_for
 from kioskd.cli.records import NewFile
 from kioskd.errors import KioskdError
 
 if TYPE_CHECKING:
-    from kioskd.access.people import Person
+    from kioskd.fleet.confirmations import Confirmations
     from kioskd.fleet.desk import Desk
+    from kioskd.store.changes import PersonChange
+    from kioskd.store.enrolling import Enrolment
 
 app = typer.Typer()
 
 Doors = Annotated[
     list[str] | None, typer.Option("--door", help="Short for --group door:NAME. Repeatable.")
 ]
+MoreDoors = Annotated[
+    list[str] | None, typer.Option("--add-door", help="Keeps their other doors. Repeatable.")
+]
+FewerDoors = Annotated[list[str] | None, typer.Option("--remove-door", help="Repeatable.")]
 
 
 @app.command()
@@ -34,38 +43,31 @@ def enroll(
         str | None, typer.Option(metavar="DOOR", help="Take the samples at this door's camera.")
     ] = None,
     doors: Doors = None,
+    add_doors: MoreDoors = None,
     replace: Replace = False,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
-    """Enrol a person at the doors of their groups: at every door, if none is given."""
-    from kioskd.fleet.desk import Desk
-    from kioskd.fleet.groups import new_member
-    from kioskd.mqtt.commands import Capture
-    from kioskd.mqtt.messages import Captured
-    from kioskd.store.enrolling import enrol, join_samples
-    from kioskd.store.templates import Templates, usable_samples
-
+    """Enrol a person at the doors of their groups, or add samples to someone enrolled."""
+    began_s = time.time()  # First, so that a revocation made from now on wins.
     if photos and camera:
         raise KioskdError("bad_command", "Give photos or --camera, not both.")
-    with Desk(fleet) as desk:
-        people = desk.roster.people
-        keeps_face = people.holding(person_id).faces and not replace
+
+    async def work(desk: "Desk") -> None:
+        from kioskd.fleet.edits import Editor
+        from kioskd.store.people import Faces
+
+        keeps_face = desk.roster.people.stamp(person_id).faces and not replace
         stated.require_a_way_in(bool(photos or camera or keeps_face))
-        version = people.next_version(person_id)  # Taken first, so a revocation meanwhile wins.
-        person = _changed(desk, people.get(person_id) or new_member(person_id), stated, doors)
-        templates = Templates(people)
-        if camera:
-            warn(f"Waiting for {person_id} to look at the camera of {camera}...")
-            crops = desk.fetch(camera, Capture(), Captured).crops
-            samples = usable_samples(templates.matcher, crops)
-            enrolment = join_samples(templates, person_id, samples, replace)
-        else:
-            enrolment = enrol(templates, person_id, photos or [], replace)
-        desk.roster.put(person, enrolment.faces, version)
+        change = replaced(_change(desk, person_id, stated, doors, add_doors), began_s=began_s)
+        Editor(desk.roster, actor()).check_person(replaced(change, faces=Faces()))
+        enrolment = await _sampled(desk, person_id, photos or [], camera, replace)
+        standing = await desk.change_person(actor(), replaced(change, faces=enrolment.faces))
         print_enrolment(person_id, enrolment)
-        if not person.consent:
+        say(*standing.sentences)
+        if not standing.person.consent:
             warn("No consent is on record: add it with `fleet update --consent`.")
-        report(desk.deliver(person_id))
+
+    deliver(fleet, work)
 
 
 @app.command()
@@ -77,89 +79,162 @@ def adopt(
     doors: Doors = None,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
-    """Take someone who was enrolled at one door into the roster, and give them the others."""
-    from kioskd.fleet.desk import Desk
-    from kioskd.fleet.groups import ALL_DOORS
-    from kioskd.mqtt.commands import Export
-    from kioskd.mqtt.messages import Exported
-    from kioskd.store.enrolling import join_samples
-    from kioskd.store.templates import Templates, usable_samples
+    """Take someone who was enrolled at one door into the roster."""
+    began_s = time.time()
 
-    with Desk(fleet) as desk:
-        people = desk.roster.people
-        people.refuse_if_removed(person_id)
-        version = people.next_version(person_id)
-        found = desk.fetch(source, Export(person=person_id), Exported)
-        # The door has no say in who they are, or in which doors they get.
-        newcomer = found.person.changed(id=person_id, groups=[ALL_DOORS], group_schedule=())
-        person = _changed(desk, people.get(person_id) or newcomer, stated, doors)
-        templates = Templates(people)
-        samples = usable_samples(templates.matcher, found.crops)
-        enrolment = join_samples(templates, person_id, samples, replace=False)
-        desk.roster.put(person, enrolment.faces, version)
+    async def work(desk: "Desk") -> None:
+        change = _change(desk, person_id, stated, doors)
+        details, crops = await desk.record_at(actor(), source, person_id)
+        enrolment = await desk.faces.from_crops(person_id, crops, replace=False)
+        fields = {**({} if desk.roster.people.get(person_id) else details), **change.fields}
+        change = replaced(change, fields=fields, faces=enrolment.faces, began_s=began_s)
+        standing = await desk.change_person(actor(), change)
         print_enrolment(person_id, enrolment)
-        report(desk.deliver(person_id))
+        say(*standing.sentences)
+
+    deliver(fleet, work)
 
 
 @app.command()
 @with_details
 def update(
-    stated: Stated, person_id: PersonId, doors: Doors = None, fleet: FleetFolder = DEFAULT_FLEET
+    stated: Stated,
+    person_id: PersonId,
+    doors: Doors = None,
+    add_doors: MoreDoors = None,
+    remove_doors: FewerDoors = None,
+    fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
-    """Change a person's groups, rules, card or PIN. No photos are needed."""
-    from kioskd.fleet.desk import Desk
+    """Change a person's groups, rules, card or PIN. What is not given stays as it is."""
 
-    with Desk(fleet) as desk:
-        version = desk.roster.people.next_version(person_id)
-        person = _changed(desk, desk.roster.people.require(person_id), stated, doors)
-        desk.roster.put(person, None, version)
-        report(desk.deliver(person_id))
+    async def work(desk: "Desk") -> None:
+        from kioskd.store.names import find_person
+
+        who = find_person(desk.roster.people, person_id)
+        change = _change(desk, who, stated, doors, add_doors, remove_doors)
+        standing = await desk.change_person(actor(), change)
+        say(*standing.sentences)
+        if kept := [door for door in remove_doors or () if door in standing.doors]:
+            warn(f"Another of their groups still gives them {', '.join(kept)}.")
+
+    deliver(fleet, work)
 
 
 @app.command()
 def revoke(person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Erase a person from the roster and every door. Run it again until all have confirmed."""
-    from kioskd.fleet.desk import Desk
 
-    with Desk(fleet) as desk:
-        report(desk.revoke(person_id))
+    async def work(desk: "Desk") -> None:
+        say(f"Revoked {await desk.revoke(actor(), person_id)}.")
+
+    deliver(fleet, work)
 
 
 @app.command()
 def people(
+    words: Annotated[str | None, typer.Argument(help="Part of an id or a name.")] = None,
     door: Annotated[str | None, typer.Option(help="Ask this door, not the roster.")] = None,
     as_json: AsJson = False,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
-    """List the roster's people, or those whom one door holds."""
+    """List or search the roster's people, or those whom one door holds."""
+    from kioskd.fleet.roster import Roster
+    from kioskd.store.names import has_words
+
     if door:
-        from kioskd.fleet.desk import Desk
-
-        with Desk(fleet) as desk:
-            print_people(desk.people_at(door), as_json)
+        found = at_desk(fleet, lambda desk: desk.people_at(door))
     else:
-        from kioskd.fleet.roster import Roster
-
         with Roster(fleet) as roster:
-            print_people(roster.people.summaries(), as_json)
+            found = roster.people.summaries()
+    if words:
+        found = [each for each in found if has_words(f"{each['id']} {each['name'] or ''}", words)]
+        if not found:
+            raise KioskdError("unknown_person", f"Nobody's id or name has {words!r} in it.")
+    print_people(found, as_json)
 
 
 @app.command()
 def export(person_id: PersonId, file: NewFile, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Write a ZIP file of a person's record, face crops and events at every door."""
-    from kioskd.fleet.desk import Desk
     from kioskd.store.export import export_person
 
-    with Desk(fleet) as desk:
-        proof = desk.collect()
-        export_person(desk.roster.people, person_id, desk.roster.log.newest(None, person_id), file)
+    async def work(desk: "Desk") -> "Confirmations":
+        collected, roster = await desk.collect(), desk.roster
+        who = desk.person_in_log(person_id)
+        changes = [entry._asdict() for entry in roster.trail.newest(person=who)]
+        export_person(roster.people, who, roster.log.newest(None, who), file, changes)
+        return collected
+
+    collected = at_desk(fleet, work)
     print(printable(f"Wrote {file}."))
-    report(proof)
+    report(collected)
 
 
-def _changed(desk: "Desk", person: "Person", stated: Stated, doors: list[str] | None) -> "Person":
-    from kioskd.fleet.groups import door_group
+@app.command()
+def block_card(number: str, fleet: FleetFolder = DEFAULT_FLEET) -> None:
+    """Take a lost card from its holder, and refuse it at every door and in every import."""
+    from kioskd.access.credentials import card_digests
 
-    desk.roster.require_doors(doors or [])
-    groups = [*(stated.groups or ()), *map(door_group, doors or ())]
-    return replaced(stated, groups=groups).applied_to(person, desk.roster.holders.salt)
+    async def work(desk: "Desk") -> None:
+        holder = (await desk.editor(actor())).block_card(*card_digests(number))
+        say(f"Blocked the card of {holder}." if holder else "Blocked. Nobody held that card.")
+
+    deliver(fleet, work)
+
+
+@app.command()
+def unblock_card(number: str, fleet: FleetFolder = DEFAULT_FLEET) -> None:
+    """Take a card off the block list. It opens nothing until it is given to someone."""
+    from kioskd.access.credentials import card_digests
+
+    async def work(desk: "Desk") -> None:
+        (await desk.editor(actor())).unblock_card(*card_digests(number))
+
+    deliver(fleet, work)
+
+
+def _change(
+    desk: "Desk",
+    person_id: str,
+    stated: Stated,
+    doors: list[str] | None,
+    more: list[str] | None = None,
+    fewer: list[str] | None = None,
+) -> "PersonChange":
+    from kioskd.fleet.site_rules import door_group
+
+    def joined(groups: list[str] | None, doors: list[str] | None) -> list[str]:
+        return [*(groups or ()), *map(door_group, doors or ())]
+
+    desk.roster.site.require_doors([*(doors or ()), *(more or ())])
+    stated = replaced(
+        stated,
+        groups=joined(stated.groups, doors),
+        add_groups=joined(stated.add_groups, more),
+        remove_groups=joined(stated.remove_groups, fewer),
+    )
+    return stated.change_to(person_id, desk.roster.credentials.salt)
+
+
+async def _sampled(
+    desk: "Desk", person_id: str, photos: list[Path], camera: str | None, replace: bool
+) -> "Enrolment":
+    """At a terminal, whoever is enrolling sees what a camera took, and any face in doubt."""
+    from kioskd.access.enrolment import DoubtfulFacesError
+
+    known = [] if replace else desk.roster.people.crops(person_id)
+    try:
+        if not camera:
+            return await desk.faces.from_photos(person_id, photos, replace)
+        warn(f"Waiting for {person_id} to look at the camera of {camera}...")
+        crops = await desk.capture(actor(), camera)
+        enrolment = await desk.faces.from_crops(person_id, crops, replace)
+        if can_ask() and not vouched_for(printable(f"Is this {person_id}?"), known, crops):
+            raise KioskdError("not_confirmed", "Nothing was kept.")
+        return enrolment
+    except DoubtfulFacesError as doubt:
+        crops = [sample.crop for sample in doubt.samples]
+        question = printable(f"{doubt} Are all these {person_id} even so?")
+        if not (can_ask() and vouched_for(question, known, crops)):
+            raise
+        return await desk.faces.from_crops(person_id, crops, replace, confirmed=True)

@@ -8,6 +8,7 @@ import typer
 
 from kioskd import __version__
 from kioskd.cli import demo, doctor, door, fleet, lab, people, records, vision
+from kioskd.cli.listing import printable
 from kioskd.errors import KioskdError
 
 # Typer's own tracebacks print local variables, which can hold faces, PINs and keys.
@@ -45,4 +46,4 @@ def main() -> None:
     try:
         app(prog_name="kioskd")
     except (KioskdError, OSError) as error:
-        sys.exit(f"kioskd: {error}")
+        sys.exit(f"kioskd: {printable(error)}")

@@ -1,5 +1,9 @@
 """Options and arguments that several commands share."""
 
+import getpass
+import os
+import socket
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +23,17 @@ def _clean_id(text: str | None) -> str | None:
         raise KioskdError("bad_person", f"A person's id {error}.") from error
 
 
+def actor() -> str:
+    """Who is typing, for the audit trails."""
+    name = os.environ.get("KIOSKD_ACTOR", "").strip()
+    if not name:
+        user = os.environ.get("SUDO_USER") or f"uid {os.getuid()}"
+        with suppress(KeyError, OSError):
+            user = os.environ.get("SUDO_USER") or getpass.getuser()
+        name = f"{user}@{socket.gethostname()}"
+    return _clean_id(name[:100]) or ""
+
+
 STATE = typer.Option("--state", envvar="KIOSKD_STATE", help="The door's state folder.")
 StateFolder = Annotated[Path, STATE]
 FleetFolder = Annotated[
@@ -28,7 +43,8 @@ PersonId = Annotated[
     str, typer.Argument(metavar="PERSON", callback=_clean_id, help="Any name or number.")
 ]
 OnlyPerson = Annotated[
-    str | None, typer.Option("--person", callback=_clean_id, help="Only this person's.")
+    str | None,
+    typer.Option("--person", callback=_clean_id, help="Only this person's: an id or a name."),
 ]
 OnlyDoors = Annotated[
     list[str] | None, typer.Option("--door", help="Only this door. Repeat it for more.")

@@ -1,6 +1,8 @@
 """One door's people, changed in its state folder. A running daemon sees each change at once."""
 
 import os
+import time
+from dataclasses import replace as replaced
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,7 +10,7 @@ import typer
 
 from kioskd.cli.details import Stated, with_details
 from kioskd.cli.listing import print_enrolment, print_people, printable, warn
-from kioskd.cli.options import STATE, AsJson, PersonId, Replace, StateFolder
+from kioskd.cli.options import STATE, AsJson, PersonId, Replace, StateFolder, actor
 from kioskd.errors import KioskdError
 
 if TYPE_CHECKING:
@@ -47,12 +49,13 @@ def enroll(
     replace: Replace = False,
 ) -> None:
     """Enrol a person from photos, or add samples to someone enrolled."""
+    began_s = time.time()
     from kioskd.store.state import Store
     from kioskd.store.templates import Templates
 
     stated.require_a_way_in(bool(photos))
     with Store(state, create=True) as store:
-        _enrol(store, Templates(store.people), person_id, photos or [], stated, replace)
+        _enrol(store, Templates(store.people), person_id, photos or [], stated, replace, began_s)
 
 
 @app.command("import")
@@ -64,10 +67,11 @@ def import_folder(
     replace: Replace = False,
 ) -> None:
     """Enrol one sub-folder a person, under its name. Reports each refusal and carries on."""
+    began_s = time.time()
     from kioskd.access.people import new_person
     from kioskd.imaging.photos import albums_in
     from kioskd.store.database import STORAGE_CODES
-    from kioskd.store.spellings import Spellings
+    from kioskd.store.names import Names
     from kioskd.store.state import Store
     from kioskd.store.templates import Templates
 
@@ -76,20 +80,20 @@ def import_folder(
         raise KioskdError("bad_person", "A name, card or PIN is one person's: use `people update`.")
     enrolled = 0
     with Store(state, create=True) as store:
-        templates, spellings = Templates(store.people), Spellings(store.people)
+        templates, names = Templates(store.people), Names(store.people)
         for album in albums:
             try:
                 person_id = new_person(album.name).id
-                spellings.refuse_respelt(person_id)
+                names.refuse_respelt(person_id)
                 store.people.refuse_if_removed(person_id)
-                _enrol(store, templates, person_id, [album], stated, replace)
+                _enrol(store, templates, person_id, [album], stated, replace, began_s)
                 enrolled += 1
             except (KioskdError, OSError) as error:
                 if getattr(error, "code", None) in STORAGE_CODES:
                     raise
                 warn(f"Refused {album.name}: {error}")
     print(f"{enrolled} of {len(albums)} people enrolled.")
-    raise typer.Exit(0 if enrolled else 1)
+    raise typer.Exit(0 if enrolled == len(albums) > 0 else 1)
 
 
 @people_app.callback(invoke_without_command=True)
@@ -118,24 +122,24 @@ def list_people(state: StateFolder, as_json: AsJson = False) -> None:
 @with_details
 def update(stated: Stated, person_id: PersonId, state: StateFolder) -> None:
     """Change a person's rules, card or PIN. No photos are needed."""
+    from kioskd.store.names import find_person
     from kioskd.store.state import LOCAL, Store
 
     with Store(state) as store:
-        version = store.people.next_version(person_id)
-        person = stated.applied_to(store.people.require(person_id), store.holders.salt)
-        store.holders.refuse_shared(person)
-        store.put(person, None, LOCAL, version)
+        person_id = find_person(store.people, person_id)
+        store.change(stated.change_to(person_id, store.credentials.salt), LOCAL, actor())
     print(printable(f"Updated {person_id}."))
 
 
 @people_app.command()
 def remove(person_id: PersonId, state: StateFolder) -> None:
     """Erase a person and their face data."""
+    from kioskd.store.names import find_person
     from kioskd.store.state import LOCAL, Store
 
     with Store(state) as store:
-        store.people.require(person_id)
-        store.remove(person_id, LOCAL)
+        person_id = store.people.require(find_person(store.people, person_id)).id
+        store.remove(person_id, LOCAL, actor=actor())
     print(printable(f"Removed {person_id}."))
 
 
@@ -146,15 +150,12 @@ def _enrol(
     photos: list[Path],
     stated: Stated,
     replace: bool,
+    began_s: float,
 ) -> None:
-    from kioskd.access.people import new_person
     from kioskd.store.enrolling import enrol
     from kioskd.store.state import LOCAL
 
-    version = store.people.next_version(person_id)  # Taken first, so a removal meanwhile wins.
-    person = store.people.get(person_id) or new_person(person_id)
-    person = stated.applied_to(person, store.holders.salt)
-    store.holders.refuse_shared(person)
+    change = stated.change_to(person_id, store.credentials.salt)
     enrolment = enrol(templates, person_id, photos, replace)
-    store.put(person, enrolment.faces, LOCAL, version)
+    store.change(replaced(change, faces=enrolment.faces, began_s=began_s), LOCAL, actor())
     print_enrolment(person_id, enrolment)

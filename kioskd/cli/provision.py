@@ -1,11 +1,16 @@
 """Setting up a fleet: its broker, its doors and its signing keys."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from kioskd.cli.options import DEFAULT_FLEET, FleetFolder
+from kioskd.cli.at_desk import at_desk, deliver, say
+from kioskd.cli.listing import warn
+from kioskd.cli.options import DEFAULT_FLEET, FleetFolder, actor
+
+if TYPE_CHECKING:
+    from kioskd.fleet.desk import Desk
 
 app = typer.Typer()
 
@@ -27,37 +32,49 @@ def init(
     from kioskd.fleet.provisioning.site import create_fleet
 
     create_fleet(fleet, host, port)
-    print(f"Made {fleet}. It holds the keys to every door: keep it private, and back it up.")
-    print(f"Next, {_install_broker(fleet)}")
+    say(f"Made {fleet}. It holds the keys to every door: keep it private, and back it up.")
+    say(f"Next, {install_broker(fleet)}")
 
 
 @app.command()
 def add_door(name: Door, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Make a door's bundle, for deploy/install.sh."""
     from kioskd.fleet.provisioning import site
+    from kioskd.fleet.roster import Roster
 
-    bundle = site.add_door(fleet, name)
-    print(f"Made {bundle}. It holds the door's private key.")
-    print(f"Next, on the door: sudo deploy/install.sh {bundle.name}")
+    with Roster(fleet) as roster:
+        bundle = site.add_door(roster, actor(), name)
+    say(f"Made {bundle}. It holds the door's private key.")
+    say(f"Next, on the door: sudo deploy/install.sh {bundle.name}")
 
 
 @app.command()
 def revoke_door(name: Door, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Shut out a stolen or retired door."""
     from kioskd.fleet.provisioning import site
+    from kioskd.fleet.roster import Roster
 
-    site.revoke_door(fleet, name)
-    print(f"{name} has left the fleet, but the broker lets it in until you run,")
-    print(_install_broker(fleet))
+    with Roster(fleet) as roster:
+        site.revoke_door(roster, actor(), name)
+    say(f"{name} has left the fleet, but the broker lets it in until you run,")
+    say(install_broker(fleet))
+    # The other doors then remember it for a restored desk.
+    at_desk(fleet, lambda desk: desk.sync(actor()))
 
 
 @app.command()
 def rotate_key(fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Replace this desk's signing key at every door. `sync` catches up those that are off."""
-    from kioskd.fleet.provisioning.site import keyring_of
+    from kioskd.fleet.provisioning import site
 
-    print(f"This desk now signs with {keyring_of(fleet).rotate()}.")
-    _hand_over_keys(fleet)
+    async def work(desk: "Desk") -> None:
+        await desk.editor(actor())
+        say(f"This desk now signs with {site.rotate_key(desk.roster, actor())}.")
+        trusted = desk.roster.site.keys
+        if others := [key.name for key in desk.link.keyring.held()[1:] if key.name in trusted]:
+            warn(f"This folder and its backups also hold {', '.join(others)}: see `fleet recover`.")
+
+    deliver(fleet, work)
 
 
 @app.command()
@@ -67,31 +84,33 @@ def add_key(
         Literal["admin", "enroller", "operator", "terminal"],
         typer.Option(help="Which commands it may sign."),
     ],
+    out: Annotated[
+        Path | None, typer.Option(help="For the private key. NAME.key by default.")
+    ] = None,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
     """Make a signing key for another system, and have every door trust it."""
-    from kioskd.fleet.provisioning.site import keyring_of
+    from kioskd.fleet.provisioning import site
 
-    print(f"Made {keyring_of(fleet).add(name, role)}. Copy it to the system that will use it.")
-    _hand_over_keys(fleet)
+    async def work(desk: "Desk") -> None:
+        await desk.editor(actor())
+        site.add_key(desk.roster, actor(), name, role, file := out or Path(f"{name}.key"))
+        say(f"Made {file}, the only copy. Move it to the system that will use it.")
+
+    deliver(fleet, work)
 
 
 @app.command()
 def drop_key(name: KeyName, fleet: FleetFolder = DEFAULT_FLEET) -> None:
-    """Have every door stop trusting a signing key."""
-    from kioskd.fleet.provisioning.site import keyring_of
+    """Have every door stop trusting a signing key, for good."""
+    from kioskd.fleet.provisioning import site
 
-    keyring_of(fleet).drop(name)
-    _hand_over_keys(fleet)
+    async def work(desk: "Desk") -> None:
+        await desk.editor(actor())
+        site.drop_key(desk.roster, actor(), name)
 
-
-def _hand_over_keys(fleet: Path) -> None:
-    from kioskd.cli.fleet_output import report
-    from kioskd.fleet.desk import Desk
-
-    with Desk(fleet) as desk:
-        report(desk.sync())
+    deliver(fleet, work)
 
 
-def _install_broker(fleet: Path) -> str:
+def install_broker(fleet: Path) -> str:
     return f"on the broker's machine: sudo deploy/install-broker.sh {fleet / 'broker'}"

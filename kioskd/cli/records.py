@@ -27,9 +27,11 @@ def log(
 ) -> None:
     """Print a door's audit trail, oldest first."""
     from kioskd.store.audit import READ_PAGE
+    from kioskd.store.names import find_person
     from kioskd.store.state import Store
 
     with Store(state, read_only=True) as store:
+        person = person and find_person(store.people, person)
         printer, seq = EventPrinter(as_json, as_csv, last), store.audit.last_seq
         printer.print(e for e in store.audit.newest(printer.limit, person) if e["seq"] <= seq)
         while follow:
@@ -44,9 +46,11 @@ def export(person_id: PersonId, file: NewFile, state: StateFolder) -> None:
     """Write a ZIP file of all that a door holds about a person."""
     from kioskd.store.audit import Change
     from kioskd.store.export import export_person
+    from kioskd.store.names import find_person
     from kioskd.store.state import LOCAL, Store
 
     with Store(state) as store:
+        person_id = find_person(store.people, person_id)
         export_person(store.people, person_id, store.audit.newest(None, person_id), file)
         store.audit.record(Change("exported", LOCAL, person_id))
     print(printable(f"Wrote {file}."))
@@ -63,12 +67,18 @@ def backup(file: NewFile, state: StateFolder) -> None:
 
 
 @app.command()
-def restore(file: BackupFile, state: StateFolder) -> None:
+def restore(
+    file: BackupFile,
+    state: StateFolder,
+    without_desk: Annotated[
+        bool, typer.Option("--without-desk", help="Let people in before a desk has synced it.")
+    ] = False,
+) -> None:
     """Restore a backup. In a working state folder, later changes and removals are kept."""
-    from kioskd.daemon.starting import only_daemon_in
+    from kioskd.daemon.process import only_daemon_in
     from kioskd.store.backup import restore
 
-    print(printable(restore(file, state, only_daemon_in(state))))
+    print(printable(restore(file, state, only_daemon_in(state), without_desk)))
 
 
 @app.command()

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
-from kioskd.access.credentials import card_digest, is_among, pin_digest
+from kioskd.access.credentials import card_digests, is_among, pin_digest
 from kioskd.access.events import Decision, DoorEvent, Factor, Method, Reason
 from kioskd.access.gatekeeper import Claim, Gatekeeper
 from kioskd.daemon.door import Door
@@ -26,10 +26,10 @@ class Claims:
 
     def present_card(self, number: str) -> None:
         try:
-            digest = card_digest(number)
+            digests = card_digests(number)
         except KioskdError:
-            digest = ""
-        self._inbox.post(partial(self._name_by_card, digest))
+            digests = []
+        self._inbox.post(partial(self._name_by_card, digests))
 
     def type_pin(self, pin: str) -> None:
         self._inbox.post(partial(self._hash_pin, pin))
@@ -42,8 +42,8 @@ class Claims:
     def close(self) -> None:
         self._hasher.shutdown()
 
-    def _name_by_card(self, digest: str) -> None:
-        holder = self._store.holders.of_card(digest)
+    def _name_by_card(self, digests: list[str]) -> None:
+        holder = self._store.credentials.of_card(*digests)
         person = holder.id if holder else None
         self._door.conclude(*self._gatekeeper.name(person, Factor.CARD, time.monotonic()))
 
@@ -54,7 +54,7 @@ class Claims:
         # Even a PIN that must wait is hashed, since it may be a call for help.
         allowed = self._gatekeeper.may_try_pin(time.monotonic())
         claim = self._gatekeeper.claim_for_pin
-        hashing = self._hasher.submit(_digests, pin, self._store.holders.pin_salts())
+        hashing = self._hasher.submit(_digests, pin, self._store.credentials.pin_salts())
         self._hashing = True
         hashing.add_done_callback(
             lambda _: self._inbox.post(partial(self._use_pin, hashing, claim, allowed))
@@ -62,10 +62,11 @@ class Claims:
 
     def _use_pin(self, hashed: Future[list[str]], claim: Claim | None, allowed: bool) -> None:
         self._hashing = False
-        digests = hashed.result()
+        typed = hashed.result()
+        digests = self._store.credentials.as_stored(typed)
         # With a claim, only that person's PINs count, whoever else may share them.
         holder = (
-            self._store.people.get(claim.person) if claim else self._store.holders.of_pin(digests)
+            self._store.people.get(claim.person) if claim else self._store.credentials.of_pin(typed)
         )
         duress = holder is not None and is_among(holder.duress_pin, digests)
         owner = holder.id if holder and (duress or is_among(holder.pin, digests)) else None

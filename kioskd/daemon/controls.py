@@ -4,24 +4,25 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from kioskd.access.door_rules import DoorRules
 from kioskd.access.enrolment import CameraEnrolment, Sample
 from kioskd.access.events import Decision, Factor
-from kioskd.access.gatekeeper import Gatekeeper
 from kioskd.arrays import Image
 from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
-from kioskd.daemon.policy import Policy
+from kioskd.daemon.pipeline import Pipeline
+from kioskd.daemon.policy import RESTORED, Policy
 from kioskd.detect.face import Face
 from kioskd.errors import KioskdError
-from kioskd.match.matcher import Matcher
 from kioskd.store.audit import Event
+from kioskd.store.templates import Templates
 
 ENROLMENT_S = 45
 
 
 @dataclass
-class Sitting:
+class CameraSession:
     """An enrolment at the door's own camera. While it lasts, it gets every face."""
 
     enrolment: CameraEnrolment
@@ -37,26 +38,29 @@ class Controls:
     def __init__(
         self,
         door: Door,
-        gatekeeper: Gatekeeper,
+        pipeline: Pipeline,
         policy: Policy,
-        matcher: Matcher,
+        templates: Templates,
         health: Health,
         inbox: Inbox,
     ) -> None:
         self._door = door
-        self._gatekeeper = gatekeeper
+        self._pipeline, self._gatekeeper = pipeline, pipeline.gatekeeper
         self._policy = policy
-        self._matcher = matcher
+        self._matcher, self._gallery = templates.matcher, templates.gallery
+        self._rules: DoorRules | None = None
         self._health = health
         self._inbox = inbox
         self._tell_host: Callable[[Decision], None] | None = None
-        self.sitting: Sitting | None = None
+        self.session: CameraSession | None = None
         door.listeners.append(self._answer_host)
 
     def check_unlock(self) -> None:
         self._refuse_in_shadow()
         if self._policy.lockdown:
             raise KioskdError("lockdown", "The door is locked down; lift that first.")
+        if self._policy.awaits_desk:
+            raise KioskdError("out_of_contact", RESTORED)
         if self._door.pins.settings.relay is None:
             raise KioskdError("no_lock", "This door has no lock: pins.relay is not set.")
 
@@ -64,10 +68,27 @@ class Controls:
         self.check_unlock()
         self._door.unlock_remotely()
 
-    def set_lockdown(self, on: bool) -> None:
-        if on:
+    def follow_state(self) -> None:
+        """Bring the running door to the state on its disk."""
+        if self._policy.lockdown:
             self._door.pins.relock()
-        self._policy.set_lockdown(on)
+        if (rules := self._policy.rules) != self._rules:
+            assert rules.liveness and rules.risk  # They are in force.
+            self._rules, self._gallery.risk, self._door.shadow = (
+                rules,
+                rules.risk,
+                bool(rules.shadow),
+            )
+            decisions = self._pipeline.retune(rules.mode == "atm", rules.liveness, time.monotonic())
+            self._door.conclude(*decisions)
+
+    def cancel_verify(self) -> None:
+        if self._tell_host:  # After the claim itself, which may still be in the inbox.
+            self._inbox.post(self._drop_hosts_claim)
+
+    def _drop_hosts_claim(self) -> None:
+        if self._gatekeeper.claim and self._gatekeeper.claim.by == Factor.HOST:
+            self._door.conclude(*self._gatekeeper.cancel_claim(time.monotonic()))
 
     def verify(self, person: str, done: Callable[[Decision], None]) -> None:
         self._refuse_in_shadow()
@@ -84,17 +105,19 @@ class Controls:
         self._refuse_if_busy()
         if fault := self._health.faults.get("camera"):
             raise KioskdError("camera_fault", fault)
-        self.sitting = Sitting(CameraEnrolment(self._matcher), done, time.monotonic() + ENROLMENT_S)
+        self.session = CameraSession(
+            CameraEnrolment(self._matcher), done, time.monotonic() + ENROLMENT_S
+        )
 
     def tick(self, now_s: float) -> None:
-        sitting = self.sitting
-        if sitting and sitting.enrolment.done:
-            self.sitting = None
-            sitting.done(sitting.enrolment.samples)
-        elif sitting and now_s >= sitting.ends_s:
-            self.sitting = None
-            sentence = f"Too few good frames in {ENROLMENT_S} s; the last advice: {sitting.prompt}."
-            sitting.done(KioskdError("enrolment_timed_out", sentence))
+        session = self.session
+        if session and session.enrolment.done:
+            self.session = None
+            session.done(session.enrolment.samples)
+        elif session and now_s >= session.ends_s:
+            self.session = None
+            sentence = f"Too few good frames in {ENROLMENT_S} s; the last advice: {session.prompt}."
+            session.done(KioskdError("enrolment_timed_out", sentence))
 
     def _answer_host(self, decision: Decision, _: Event | None) -> None:
         if self._tell_host and Factor.HOST in decision.method.factors:
@@ -106,5 +129,5 @@ class Controls:
             raise KioskdError("shadow_mode", "This door is in shadow mode, and opens nothing.")
 
     def _refuse_if_busy(self) -> None:
-        if self._tell_host or self.sitting:
+        if self._tell_host or self.session:
             raise KioskdError("busy", "The door is busy with another verification or enrolment.")

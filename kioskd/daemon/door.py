@@ -12,11 +12,11 @@ from kioskd.access.events import Decision, DoorEvent, Reason
 from kioskd.errors import KioskdError
 from kioskd.hardware.pins import Pins
 from kioskd.store.audit import Event
+from kioskd.store.notes import FAILURES
 from kioskd.store.state import Store
 
 log = logging.getLogger(__name__)
 
-FAILURES_NOTE = "failures"
 MAX_UNRECORDED = 1000
 
 
@@ -92,7 +92,7 @@ class Door:
         return event
 
     def _save_failures(self) -> None:
-        self._store.db.set_note(FAILURES_NOTE, self._backoff.failures)
+        self._store.db.write(FAILURES, self._backoff.failures)
 
     def _unlock(self, in_earnest: bool = True) -> None:
         """Even in shadow mode, a door opened after a grant was not forced."""

@@ -13,9 +13,9 @@ from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
-from kioskd.daemon.memory import return_free_pages
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.daemon.policy import Policy
+from kioskd.daemon.process import return_free_pages
 from kioskd.daemon.remote.link import Remote
 from kioskd.daemon.reporter import Reporter
 from kioskd.errors import KioskdError
@@ -90,8 +90,8 @@ class Daemon:
         if self.infrared and (beside := self.infrared.take()):
             self.pipeline.liveness.see_infrared(*beside)
         self.pipeline.liveness.driven_stops = self.camera.driven_stops(frame.taken_s)
-        sitting = self.controls.sitting
-        self.door.conclude(*self.pipeline.process(*frame, sitting.offer if sitting else None))
+        session = self.controls.session
+        self.door.conclude(*self.pipeline.process(*frame, session.offer if session else None))
         if visitor := self.pipeline.gatekeeper.visitor:
             self.camera.meter(frame, visitor.box)
         self.health.report({"vision": self.pipeline.fault}, frame.taken_s)
@@ -114,7 +114,9 @@ class Daemon:
         with self._surviving_storage():
             self.door.tick(now_s)
             self.templates.refresh()
-            self.health.report({"clock": self.store.clock.now().doubt}, now_s)
+            self.controls.follow_state()
+            doubts = {"clock": self.store.clock.now().doubt, "rules": self.policy.fault}
+            self.health.report(doubts, now_s)
             if now_s - self._housekept_s >= HOUSEKEEP_EVERY_S:
                 self._housekept_s = now_s
                 return_free_pages()

@@ -1,28 +1,64 @@
 """Whether a recognised person may enter at this moment, read afresh from the database."""
 
-from collections.abc import Callable
-
 from kioskd.access import rules
+from kioskd.access.door_rules import DoorRules
 from kioskd.access.events import Reason
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
+from kioskd.store.notes import AWAITS_DESK, LAST_CONTACT_S
 from kioskd.store.state import Store
 
-LOCKDOWN_NOTE = "lockdown"
+SAVE_CONTACT_EVERY_S = 3600  # Spares the SD card; a restart may lose that much of the allowance.
+RESTORED = "Restored from a backup: it lets nobody in until its next `kioskd fleet sync`."
+NO_SCREEN = "The desk asks for the challenge, which needs a [screen]: no face is let in."
 
 
 class Policy:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self.is_out_of_contact: Callable[[], bool] = lambda: False
+        self._contact_s = store.db.read(LAST_CONTACT_S)
+        self.own_rules = settings.rules
 
     @property
     def lockdown(self) -> bool:
-        return self._store.db.note(LOCKDOWN_NOTE, False)
+        return self._store.state.lockdown
 
-    def set_lockdown(self, on: bool) -> None:
-        self._store.db.set_note(LOCKDOWN_NOTE, on)
+    @property
+    def rules(self) -> DoorRules:
+        """The stricter of the desk's and the door's own."""
+        return self.own_rules.stricter(self._store.state.rules).in_force()
+
+    @property
+    def awaits_desk(self) -> bool:
+        return self._store.db.read(AWAITS_DESK)
+
+    @property
+    def needs_check_in(self) -> bool:
+        return self.awaits_desk or self.rules.max_offline_h is not None
+
+    @property
+    def out_of_contact(self) -> bool:
+        if self.awaits_desk:
+            return True
+        if (limit_h := self.rules.max_offline_h) is None:
+            return False
+        now = self._store.clock.now()
+        return bool(now.doubt) or abs(now.wall_s - self._contact_s) > limit_h * 3600
+
+    @property
+    def fault(self) -> str | None:
+        if self.rules.liveness == "challenge" and not self._settings.screen:
+            return NO_SCREEN
+        return RESTORED if self.awaits_desk else None
+
+    def check_in(self) -> None:
+        """The desk has delivered everything that closes."""
+        self._store.db.write(AWAITS_DESK, False)
+        now_s = self._store.clock.wall()
+        if abs(now_s - self._store.db.read(LAST_CONTACT_S)) > SAVE_CONTACT_EVERY_S:
+            self._store.db.write(LAST_CONTACT_S, now_s)
+        self._contact_s = now_s
 
     def housekeep(self) -> None:
         """Make lasting what the passing of time has changed."""
@@ -34,9 +70,10 @@ class Policy:
         try:
             if self.lockdown:
                 return Reason.LOCKDOWN
-            if self.is_out_of_contact():
+            if self.out_of_contact:
                 return Reason.OUT_OF_CONTACT
             person, now = self._store.people.get(person_id), self._store.clock.now()
+            groups = self.rules.groups
         except KioskdError:
             return Reason.STORAGE_FAILED
-        return rules.refusal(person, now, self._settings.time_zone, self._settings.access.groups)
+        return rules.refusal(person, now, self._settings.time_zone, groups)

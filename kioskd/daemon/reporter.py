@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kioskd.access.backoff import DOOR
 from kioskd.access.events import Decision
@@ -41,6 +41,7 @@ class Reporter:
     _lockdown: bool = False
     _covered: bool = False
     _is_down: bool = False
+    _rules: dict[str, Any] | None = None
     _summary: str = ""
     _stranger_rate: float | None = None
 
@@ -62,10 +63,10 @@ class Reporter:
             return
         if image is not None:  # A covered camera still sends frames.
             self._covered = is_black(image)
-        sitting, image = self.controls.sitting, None if self._covered and self._is_down else image
+        session, image = self.controls.session, None if self._covered and self._is_down else image
         faces = () if image is None else self.pipeline.faces
-        if sitting:
-            self.screen.show(ScreenState(image, faces, sitting.prompt, sitting.enrolment.progress))
+        if session:
+            self.screen.show(ScreenState(image, faces, session.prompt, session.enrolment.progress))
         elif self._lockdown:
             self.screen.show(ScreenState(image, faces, "locked_down"))
         else:
@@ -74,7 +75,7 @@ class Reporter:
 
     def report(self, camera_ok: bool) -> None:
         with suppress(KioskdError):  # The status matters most when the database has failed.
-            self._lockdown = self.policy.lockdown
+            self._lockdown, self._rules = self.policy.lockdown, self.policy.rules.stated
         self._is_down = not camera_ok
         if not camera_ok:
             self.show(None)
@@ -89,6 +90,7 @@ class Reporter:
                     faults=dict(self.health.faults),
                     camera_ok=camera_ok,
                     lockdown=self._lockdown,
+                    rules=self._rules,
                     shadow=self.door.shadow,
                     door_open=self.door.pins.door_open,
                     unlocked=self.door.pins.unlocked,

@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from kioskd import choices
+from kioskd.access.door_rules import DoorRules, Mode, Risk
 from kioskd.access.people import Name
 from kioskd.config import FilePath, Section, beside_settings, load_toml
 from kioskd.hardware.pins import PinSettings
@@ -53,7 +54,7 @@ class InfraredSettings(Section):
 class RecognitionSettings(Section):
     detector: choices.Detector = choices.DEFAULT_DETECTOR
     matcher: str = Field(default=choices.DEFAULT_MATCHER, min_length=1)
-    risk: float = Field(default=choices.DEFAULT_RISK, ge=1e-6, le=0.1)
+    risk: Risk = choices.DEFAULT_RISK
     liveness: choices.LivenessMode = "passive"
     min_face_px: int = Field(default=choices.DEFAULT_MIN_FACE_PX, ge=40, le=1000)
     skin_gate: bool = False
@@ -66,7 +67,7 @@ class RecognitionSettings(Section):
 
 
 class AccessSettings(Section):
-    mode: Literal["face", "atm"] = "face"
+    mode: Mode = "face"
     groups: tuple[Name, ...] = ()
     card_reader: FilePath | None = None
     max_offline_h: float | None = Field(default=None, gt=0)
@@ -104,6 +105,16 @@ class Settings(Section):
         if self.access.max_offline_h and self.mqtt is None:
             raise ValueError("access.max_offline_h needs an [mqtt] table")
         return self
+
+    @property
+    def rules(self) -> DoorRules:
+        """Only what the file says: where it is silent, the desk may choose."""
+        stated = {
+            key: getattr(table, key)
+            for table in (self, self.recognition, self.access)
+            for key in table.model_fields_set & DoorRules.model_fields.keys()
+        }
+        return DoorRules.model_validate(stated | {"groups": self.access.groups or None})
 
     @property
     def state_folder(self) -> Path:

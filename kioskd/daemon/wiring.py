@@ -11,23 +11,23 @@ from threadpoolctl import threadpool_limits
 from kioskd.access.backoff import Backoff
 from kioskd.daemon.claims import Claims
 from kioskd.daemon.controls import Controls
-from kioskd.daemon.door import FAILURES_NOTE, Door
+from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
 from kioskd.daemon.loop import Daemon
-from kioskd.daemon.memory import release_compiler, return_large_blocks
 from kioskd.daemon.pipeline import build_pipeline, infrared_camera
 from kioskd.daemon.policy import Policy
+from kioskd.daemon.process import only_daemon_in, telling_why_not
 from kioskd.daemon.remote.link import Remote
 from kioskd.daemon.reporter import Reporter
 from kioskd.daemon.settings import Settings
-from kioskd.daemon.starting import only_daemon_in, telling_why_not
 from kioskd.hardware import systemd
 from kioskd.hardware.cameras.camera import Camera
 from kioskd.hardware.cameras.choose import choose_source
 from kioskd.hardware.cameras.source import Source
 from kioskd.hardware.card_reader import CardReader
 from kioskd.hardware.pins import open_pins
+from kioskd.store.notes import FAILURES
 from kioskd.store.state import Store
 from kioskd.store.templates import Templates
 
@@ -57,23 +57,20 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     pins = stack.enter_context(open_pins(settings.pins))
     # The products here are too small to share out, and an idle BLAS pool spins.
     stack.enter_context(threadpool_limits(1))
-    return_large_blocks(settings.camera.width_px * settings.camera.height_px)
 
     store = stack.enter_context(Store(settings.state_folder, create=True))
     store.db.check()
     store.db.scrub()
     still_starting = partial(systemd.notify, STILL_STARTING)
-    release_compiler()  # after each step that uses it, since each wakes other parts of it
     templates = Templates(store.people, recognition.matcher, recognition.risk, still_starting)
-    release_compiler()
     policy = Policy(store, settings)
-    backoff = Backoff(store.db.note(FAILURES_NOTE, {}), time.monotonic())
+    backoff = Backoff(dict(store.db.read(FAILURES)), time.monotonic())
     pipeline = build_pipeline(settings, templates, policy.refusal, backoff)
-    release_compiler()
 
     inbox, health = Inbox(), Health()
     door = Door(store, backoff, pins, settings.shadow)
-    controls = Controls(door, pipeline.gatekeeper, policy, templates.matcher, health, inbox)
+    controls = Controls(door, pipeline, policy, templates, health, inbox)
+    controls.follow_state()
     claims = Claims(store, pipeline.gatekeeper, door, inbox)
     stack.callback(claims.close)
 
@@ -82,10 +79,7 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     reader = CardReader(access.card_reader, claims.present_card) if access.card_reader else None
     remote = screen = None
     if mqtt := settings.mqtt:
-        remote = link = Remote(
-            mqtt, settings.door, store, templates, controls, inbox.ring, access.max_offline_h
-        )
-        policy.is_out_of_contact = lambda: link.out_of_contact
+        remote = Remote(mqtt, settings.door, store, templates, controls, policy, inbox.ring)
     if settings.screen:
         from kioskd.daemon.screen.server import Screen
 

@@ -1,136 +1,80 @@
-"""The administrator's desk: the roster and the broker, behind plain blocking calls."""
+"""The desk's use cases. The command line and the console are two thin faces of this."""
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from kioskd.access.door_rules import DoorRules
+from kioskd.access.people import Person
 from kioskd.errors import KioskdError
-from kioskd.fleet.collect import collect
-from kioskd.fleet.keyring import Keyring
-from kioskd.fleet.link import Link, Result
-from kioskd.fleet.proof import Proof, at_each
-from kioskd.fleet.roster import Roster
-from kioskd.fleet.shares import Shares
-from kioskd.fleet.sync import Syncer
-from kioskd.mqtt.commands import Command, List, Lockdown
-from kioskd.mqtt.messages import Listed, Reply, Status
+from kioskd.fleet.confirmations import Confirmations, OnDoor
+from kioskd.fleet.doors import HEARING_S, Doors
+from kioskd.fleet.edits import Editor
+from kioskd.fleet.enrolling import FaceWorker
+from kioskd.fleet.standing import Standing
+from kioskd.fleet.trail import SECRET_FIELDS
+from kioskd.mqtt.commands import (
+    Capture,
+    Export,
+    Lockdown,
+    Unlock,
+    Verify,
+)
+from kioskd.mqtt.messages import Captured, Exported
+from kioskd.store.changes import PersonChange
+from kioskd.store.names import find_person
 from kioskd.store.retention import unused_people
 
-NEWS_POLL_S = 0.25
-MAX_PAGES = 4000  # A million people.
-OLD_KEYS = "its keys are not the desk's; run `fleet sync`"
+RETENTION = "(retention)"
 
 
-class Desk:
-    """It opens with the broker down too: the roster still changes, and every door is unconfirmed.
+class Desk(Doors):
+    """A change is saved first, with the broker down too, and then `sync` delivers and proves it."""
 
-    Where a call takes `doors`, none means all.
-    """
+    def __init__(self, folder: Path, say: Callable[[str], None] = lambda _: None) -> None:
+        super().__init__(folder, say)
+        self.faces = FaceWorker(folder)
 
-    def __init__(self, folder: Path) -> None:
-        self.roster = Roster(folder)
-        self.link = Link(self.roster.settings.mqtt, Keyring(folder))
-        self.syncer = Syncer(self.roster, self.link)
-        self.statuses = self.link.statuses
-        self._news: dict[str, str | None] = {}
-        self._runner = asyncio.Runner()
-        self.run = self._runner.run
+    async def __aexit__(self, *_: object) -> None:
+        self.faces.close()
+        await super().__aexit__()
 
-    def __enter__(self) -> Self:
-        self.roster.clock.remember()
-        self.run(self.link.start())
-        return self
+    # People
 
-    def __exit__(self, *_: object) -> None:
-        self.link.stop()
-        self._runner.close()
-        self.roster.db.close()
+    async def change_person(self, actor: str, change: PersonChange) -> Standing:
+        if not change.fields.get("suspended"):
+            await self.listen(only=change.person)  # An opening must know what it undoes.
+        before, after, _ = Editor(self.roster, actor).change_person(change)
+        return Standing.of(self.roster, after, before)
 
-    def deliver(self, person_id: str) -> Proof[None]:
-        """Bring every door to the roster's record of one person, or to their absence."""
-        job = partial(self.syncer.sync, shares=Shares(self.roster, only=person_id))
-        return self.run(at_each(self.roster.doors(), job))
+    async def revoke(self, actor: str, who: str) -> str:
+        """Returns their id. A misspelt one is refused: every door would confirm it as gone."""
+        if not self.roster.people.stamp(who).version and not await self.is_at_a_door(who):
+            who = find_person(self.roster.people, who)
+        Editor(self.roster, actor).revoke(who)
+        return who
 
-    def revoke(self, person_id: str) -> Proof[None]:
-        """An id that nobody knows is refused: every door would confirm a misspelt name as gone."""
-        if not self.roster.people.holding(person_id).version:
-            job = partial(self.syncer.holding, person_id=person_id)
-            holdings = self.run(at_each(self.roster.doors(), job)).confirmed.values()
-            if not any(holding.present for holding in holdings):
-                self.roster.people.require(person_id)
-        self.roster.revoke(person_id)
-        return self.deliver(person_id)
+    async def capture(self, actor: str, door: str) -> list[bytes]:
+        return (await self.fetch(actor, door, Capture(), Captured)).crops
 
-    def lock_down(self, on: bool, doors: Sequence[str] = ()) -> Proof[Reply]:
-        if not on:
-            self.roster.owe_lockdown(self._chosen(doors), False)
-        proof = self.tell(Lockdown(on=on), doors)
-        self.roster.owe_lockdown(list(proof.failed), on)
-        return proof
+    async def record_at(
+        self, actor: str, door: str, person_id: str
+    ) -> tuple[dict[str, Any], list[bytes]]:
+        """A door's details and crops of someone. It has no say in their id or their doors."""
+        self.roster.people.refuse_if_removed(person_id)
+        found = await self.fetch(actor, door, Export(person=person_id), Exported)
+        dropped = {"id", "groups", "group_schedule"}
+        if (await self.surveyor.stamp_of(door, person_id)).label:  # They are that door's digests.
+            dropped |= set(SECRET_FIELDS)
+        person: Person = found.person.person()
+        return {field: value for field, value in person if field not in dropped}, found.crops
 
-    def sync(self, doors: Sequence[str] = (), prune: bool = False) -> Proof[None]:
-        job = partial(self.syncer.sync, shares=Shares(self.roster), prune=prune)
-        return self.run(at_each(self._chosen(doors), job))
-
-    def survey(self) -> list[dict[str, Any]]:
-        """Each door's status, with the differences and the clock that it reports when asked."""
-        doors = self.roster.doors()
-        proof = self.run(at_each(doors, partial(self.syncer.compare, shares=Shares(self.roster))))
-        rows, keys = [], self.link.keyring.trusted.digest
-        for door in doors:
-            status = self.statuses.get(door, Status(online=False))
-            found = proof.confirmed.get(door)
-            asked = {
-                "last_event": status.last_event or self.roster.log.position(door).time,
-                "differences": len(found.plan) if found else None,
-                "clock_ahead_s": round(found.clock_ahead_s, 1) if found else None,
-                "problem": proof.failed.get(door) or (OLD_KEYS if status.keys != keys else None),
-            }
-            rows.append({"door": door} | status.model_dump() | asked)
-        return rows
-
-    def people_at(self, door: str) -> list[dict[str, Any]]:
-        pages = [self.fetch(door, List(), Listed)]
-        while (after := pages[-1].next) and len(pages) < MAX_PAGES:
-            pages.append(self.fetch(door, List(after=after), Listed))
-        return [person.model_dump(mode="json") for page in pages for person in page.people]
-
-    def collect_news(self) -> None:
-        """Wait a moment, then collect from the doors whose status tells of a new event."""
-        self.run(asyncio.sleep(NEWS_POLL_S))
-        news = {door: status.last_event for door, status in self.statuses.items() if status.online}
-        doors = [door for door in self.roster.doors() if news.get(door) != self._news.get(door)]
-        if doors:
-            self._news |= {door: news.get(door) for door in self.collect(doors).confirmed}
-
-    def collect(self, doors: Sequence[str] = ()) -> Proof[None]:
-        job = partial(collect, self.link, self.roster.log)
-        return self.run(at_each(self._chosen(doors), job))
-
-    def tell(self, command: Command, doors: Sequence[str] = ()) -> Proof[Reply]:
-        return self.run(at_each(self._chosen(doors), partial(self.link.ask, command=command)))
-
-    def ask(self, door: str, command: Command) -> Reply:
-        with self._at(door):
-            return self.run(self.link.ask(door, command))
-
-    def fetch(self, door: str, command: Command, result: type[Result]) -> Result:
-        with self._at(door):
-            return self.run(self.link.fetch(door, command, result))
-
-    def wait_online(self, doors: Sequence[str], timeout_s: float, online: bool = True) -> bool:
-        """Whether all those doors came online, or with `online=False` went offline, in time."""
-        deadline_s = time.monotonic() + timeout_s
-        while time.monotonic() < deadline_s:
-            self.run(asyncio.sleep(0.02))
-            up = {door for door, status in self.statuses.items() if status.online}
-            if all((door in up) == online for door in doors):
-                return True
-        return False
+    def person_in_log(self, who: str) -> str:
+        """Someone enrolled only at a door has events too."""
+        return who if self.roster.log.knows(who) else find_person(self.roster.people, who)
 
     def forget_unused(self) -> list[str]:
         """Revoke those whom no door has let in for the set time, with a sentence for each.
@@ -140,17 +84,51 @@ class Desk:
         limit_days = self.roster.settings.forget_after_days
         unused = unused_people(self.roster.db, time.time(), limit_days) if limit_days else []
         for person_id in unused:
-            self.roster.revoke(person_id)
+            Editor(self.roster, RETENTION).revoke(person_id)
         return [f"Revoked {person_id}: not let in for {limit_days} days." for person_id in unused]
 
-    @contextmanager
-    def _at(self, door: str) -> Iterator[None]:
-        self.roster.require_doors([door])
-        try:
-            yield
-        except KioskdError as error:
-            raise KioskdError(error.code, f"{door}: {error}") from error
+    # Groups, doors and cards
 
-    def _chosen(self, doors: Sequence[str]) -> list[str]:
-        self.roster.require_doors(doors)
-        return list(dict.fromkeys(doors)) or self.roster.doors()
+    async def editor(self, actor: str) -> Editor:
+        """For a change to the site's rules, once those that other desks have made are in."""
+        await self.listen(only="")
+        if not self.link.is_admin:
+            raise KioskdError("not_allowed", "Only a desk with an admin key can change that.")
+        return Editor(self.roster, actor)
+
+    async def set_door(self, actor: str, door: str, fields: Mapping[str, Any]) -> DoorRules:
+        """Returns the rules that will be in force."""
+        (await self.editor(actor)).set_door(door, fields)
+        return self.roster.rules_at(door)
+
+    async def unlock(self, actor: str, door: str) -> Confirmations:
+        if self.roster.site.is_locked(door):  # It may be a new board that has not heard.
+            raise KioskdError("lockdown", f"{door} is locked down; lift that first.")
+        return await self.tell(actor, Unlock(), [door])
+
+    async def verify(self, actor: str, door: str, person_id: str) -> str:
+        """A sentence for a grant. A denial is raised."""
+        answer = await self.ask(actor, door, Verify(person=person_id))
+        if not answer.signed:
+            raise KioskdError("unsigned", f"{door} says yes, but {self.link.why_unsigned(door)}.")
+        return answer.reply.message
+
+    async def lock_down(
+        self, actor: str, on: bool, doors: Sequence[str] = (), on_door: OnDoor | None = None
+    ) -> Confirmations:
+        if not self.chosen(doors):
+            raise KioskdError("no_doors", "This roster has no doors, so nothing was locked.")
+        if not on:
+            await self.listen(only="")
+        if on or self.link.is_admin:  # An operator's lift is the door's to report.
+            Editor(self.roster, actor).lock_down(on, doors)
+        await self.connected()
+        if not self.link.is_admin:
+            return await self.tell(actor, Lockdown(on=on), doors)
+        # A lift goes in the door's state where it can, since that cannot arrive late.
+        direct = [door for door in self.chosen(doors) if on or not self.link.signs(door)]
+        if direct and (on or not self.roster.recovery):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.tell(actor, Lockdown(on=on), direct), HEARING_S)
+        # Every door is synced, so that the others remember it if one of these is replaced.
+        return (await self.sync(actor, on_door=on_door)).among(doors)

@@ -54,6 +54,9 @@ class Log:
             sql = "DELETE FROM events WHERE door = ? AND number <= ?"
             self._db.run(sql, door, after.number - KEPT_EVENTS_A_DOOR)
 
+    def knows(self, person: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM events WHERE person = ? LIMIT 1", person))
+
     def gaps(self) -> list[Event]:
         sql = "SELECT events.event FROM gaps CROSS JOIN events ON id = gaps.event"
         return [json.loads(event) for (event,) in self._db.run(sql)]

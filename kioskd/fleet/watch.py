@@ -5,10 +5,7 @@ import time
 from collections.abc import Callable
 
 from kioskd.errors import KioskdError
-from kioskd.fleet.collect import collect
 from kioskd.fleet.desk import Desk
-from kioskd.fleet.shares import Shares
-from kioskd.store.digest import overall
 
 ROSTER_POLL_S = 0.5
 RESYNC_S = 60  # Even when all looks well: it is how a door knows that the desk is there.
@@ -18,68 +15,80 @@ PAUSE_S = 0.2  # Between rounds at one door, however often its status changes.
 class Watch:
     def __init__(self, desk: Desk, say: Callable[[str], None]) -> None:
         self._desk, self._say = desk, say
-        self._shares = Shares(desk.roster)
         self._nudges: dict[str, asyncio.Event] = {}
         self._collected: set[str] = set()
         self._state: object = None
+        self.problems: dict[str, str | None] = {}  # By door, after its last round
 
     async def run(self) -> None:
         self._desk.link.on_status = self._nudge
+        await self._desk.listen()
         try:
             async with asyncio.TaskGroup() as tasks:
                 while True:
-                    self._follow_roster(tasks)
+                    await self._follow_roster(tasks)
                     await asyncio.sleep(ROSTER_POLL_S)
         except* KioskdError as errors:
             raise errors.exceptions[0] from None
 
-    def _follow_roster(self, tasks: asyncio.TaskGroup) -> None:
-        roster, keys = self._desk.roster, self._desk.link.keyring.trusted
-        doors = roster.doors()
-        state = roster.people.last_change, doors, keys.version, time.monotonic() // RESYNC_S
-        if state != self._state:
-            roster.clock.remember()
-            self._state, self._shares = state, Shares(roster)
-            for door in self._nudges.keys() - set(doors):
-                self._nudges.pop(door).set()
-            for door in set(doors) - self._nudges.keys():
-                self._nudges[door] = asyncio.Event()
-                tasks.create_task(self._tend(door, self._nudges[door]))
-            for door in doors:
-                self._nudge(door)
-            if doors and self._collected.issuperset(doors):
-                for sentence in self._desk.forget_unused():
-                    self._say(sentence)
+    async def _follow_roster(self, tasks: asyncio.TaskGroup) -> None:
+        roster = self._desk.roster
+        doors, minute = roster.doors(), time.monotonic() // RESYNC_S
+        state = (
+            roster.people.last_change,
+            roster.trail.last_id,
+            roster.site.digest,
+            roster.recovery,
+            minute,
+        )
+        if state == self._state:
+            return
+        self._state = state
+        roster.clock.remember()
+        for door in self._nudges.keys() - set(doors):
+            self._nudges.pop(door).set()
+        for door in set(doors) - self._nudges.keys():
+            self._nudges[door] = asyncio.Event()
+            tasks.create_task(self._tend(door, self._nudges[door]))
+        for door in doors:
+            self._nudge(door)
+        if doors and self._collected.issuperset(doors):
+            for sentence in self._desk.forget_unused():
+                self._say(sentence)
+        if await self._desk.catch_up():
+            self._state = None
 
     def _nudge(self, door: str) -> None:
         if door in self._nudges:
             self._nudges[door].set()
 
     async def _tend(self, door: str, nudge: asyncio.Event) -> None:
-        said, synced_to = "", None
+        synced_to = None
         while await nudge.wait() and self._nudges.get(door) is nudge:
             nudge.clear()
-            news, shares = "in sync", self._shares
+            problem, state = None, self._state
             try:
-                if shares is not synced_to or not self._looks_in_sync(door):
+                if (state, self._run_at(door)) != synced_to or not self._looks_in_sync(door):
                     synced_to = None
-                    await self._desk.syncer.sync(door, shares)
-                    synced_to = shares
+                    await self._desk.syncer.sync(door)
+                    synced_to = state, self._run_at(door)
             except KioskdError as error:
-                news = str(error)
+                problem = str(error)
             try:
-                await collect(self._desk.link, self._desk.roster.log, door)
+                await self._desk.collect_from(door)
                 self._collected.add(door)
             except KioskdError as error:
                 self._collected.discard(door)
-                news = str(error)
-            if news != said:
-                said = news
-                self._say(f"{door}: {news}")
+                problem = problem or str(error)
+            if problem != self.problems.get(door, ""):
+                self.problems[door] = problem
+                self._say(f"{door}: {problem or 'in sync'}")
             await asyncio.sleep(PAUSE_S)
 
+    def _run_at(self, door: str) -> str | None:
+        return self._desk.link.require_online(door).run
+
     def _looks_in_sync(self, door: str) -> bool:
-        status = self._desk.link.require_online(door)
-        wanted = overall(self._shares.buckets(door)), self._desk.link.keyring.trusted.digest, True
-        owed_lockdown = self._desk.roster.is_owed_lockdown(door)
-        return (status.digest, status.keys, status.clock_ok) == wanted and not owed_lockdown
+        status, wanted = self._desk.link.require_online(door), self._desk.wanted
+        should = wanted.digest(door), wanted.state(door).digest, True
+        return (status.digest, status.state, status.clock_ok) == should

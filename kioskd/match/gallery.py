@@ -40,7 +40,7 @@ class Gallery:
     """A score is two faces' likeness, less the mean of their crowding."""
 
     def __init__(self, matcher: Matcher, risk: float = DEFAULT_RISK) -> None:
-        self._matcher, self._risk = matcher, risk
+        self._matcher, self.risk = matcher, risk
         self.people: list[str] = []
         self._rows: dict[str, int] = {}
         self._templates = _Rows()
@@ -160,12 +160,12 @@ class Gallery:
         others[row] = False
         cosines = templates(templates.row(row)[None])[0] - templates.biases
         site_likeness = float(cosines[others].sum()) / max(others.sum(), 1)
-        return self._matcher.calibration.needed(rivals, site_likeness, self._risk)
+        return self._matcher.calibration.needed(rivals, site_likeness, self.risk)
 
     def _estimate_rate(self) -> float:
         """Try people against the gallery without them, and extend the nearest misses' tail."""
         if len(self) < 2:
-            return self._risk * len(self)
+            return self.risk * len(self)
         calibration, samples = self._matcher.calibration, self._first_samples.first(len(self))
         count = min(len(self), max(ESTIMATE_COMPARISONS // len(self), 10))
         shortfalls = []

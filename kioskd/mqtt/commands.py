@@ -2,15 +2,15 @@
 
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, StrictBool, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from kioskd.access.people import MAX_SAMPLES, Details, Name, Person, Version
-from kioskd.config import Section
-from kioskd.mqtt.keys import Role, TrustedKeys
+from kioskd.access.people import Details, Name, Version
+from kioskd.mqtt.records import Memo, Payload, Record, SentPerson, Voucher
 from kioskd.store.digest import BUCKETS
+from kioskd.store.door_state import DoorState
+from kioskd.store.keys import Role, TrustedKeys
 
 MAX_PHOTOS = 20
-MAX_CROP_BYTES = 60_000
 MAX_PUTS, MAX_REMOVALS = 25, 100  # Small enough that one `sync` never holds up a visitor.
 PEOPLE_PAGE, EVENTS_PAGE = 250, 500
 LIFETIME_S, MOMENTARY_LIFETIME_S = 300, 30
@@ -18,9 +18,6 @@ HARMLESS_LIFETIME_S = 2 * 86_400  # So that a door whose clock is hours ahead st
 
 # Microseconds by mistake would put a person beyond every later change.
 GivenVersion = Annotated[Version, Field(le=10**13, description="The time in milliseconds")]
-Crops = Annotated[
-    list[Annotated[bytes, Field(max_length=MAX_CROP_BYTES)]], Field(max_length=MAX_SAMPLES)
-]
 
 
 def _unwrapped(photo: object) -> object:
@@ -31,16 +28,13 @@ def _unwrapped(photo: object) -> object:
 Photo = Annotated[bytes, BeforeValidator(_unwrapped)]
 
 
-class Payload(Section):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64", defer_build=True)
-
-
 class Command(Payload):
     roles: ClassVar[tuple[Role, ...]] = ()  # Who besides an admin may sign it.
     # Its reply is stored, and a repeat gets that reply. Other commands only read, and run again.
     once: ClassVar[bool] = True
     # It is for someone standing at the door, so it must be fresh by a trusted clock.
     momentary: ClassVar[bool] = False
+    private: ClassVar[bool] = False
     patience_s: ClassVar[int] = 10  # How long the desk waits for the reply.
 
     command: str
@@ -48,13 +42,18 @@ class Command(Payload):
     @property
     def lifetime_s(self) -> int:
         """The expiry that the desk gives it: long only if arriving late can let nobody in."""
-        return MOMENTARY_LIFETIME_S if self.momentary else LIFETIME_S
+        return MOMENTARY_LIFETIME_S * 2 // 3 if self.momentary else LIFETIME_S
+
+    @property
+    def reveals(self) -> bool:
+        """Whether it or its reply holds a face, a card or a PIN, so that a desk must seal it."""
+        return self.private
 
 
 class Update(Command, Details):
     """Change the fields that are given, and keep the rest. No photos are needed."""
 
-    roles = ("enroller",)
+    roles, private = ("enroller",), True
     command: Literal["update"] = "update"
     person: Name
     version: GivenVersion
@@ -111,6 +110,7 @@ class Export(Command):
     """A person's record and face crops."""
 
     once = False  # A stored reply would be face data that no removal erases.
+    private = True
     command: Literal["export"] = "export"
     person: Name
 
@@ -118,7 +118,7 @@ class Export(Command):
 class Capture(Command):
     """Face crops of whoever stands at the camera, for the roster. The door keeps nothing."""
 
-    once, momentary = False, True
+    roles, once, momentary, private = ("enroller",), False, True, True
     patience_s = 60
     command: Literal["capture"] = "capture"
 
@@ -126,7 +126,7 @@ class Capture(Command):
 class Compare(Command):
     """What the door holds in each bucket whose digest differs from the one given."""
 
-    once = False
+    roles, once = ("enroller", "operator"), False
     command: Literal["compare"] = "compare"
     buckets: dict[Annotated[int, Field(ge=0, lt=BUCKETS)], str]
 
@@ -135,16 +135,23 @@ class Compare(Command):
         return HARMLESS_LIFETIME_S
 
 
-class Record(Payload):
-    person: Person
-    version: Version
-    faces: str = Field(description="The crops' digest")
-    crops: Crops | None = Field(default=None, description="Left out if the door has them already")
+class Recall(Command):
+    """The memos that a desk left about these people, with the door's own records of them."""
+
+    roles, once, private = ("enroller",), False, True
+    command: Literal["recall"] = "recall"
+    people: list[Name] = Field(default=[], max_length=PEOPLE_PAGE)
+    site: StrictBool = Field(default=False, description="Also the memo of the site's rules")
+
+    @property
+    def lifetime_s(self) -> int:
+        return HARMLESS_LIFETIME_S
 
 
 class Sync(Command):
     """Apply the roster's records, removals first. Each succeeds or fails alone."""
 
+    roles = ("enroller",)
     patience_s = 60
     command: Literal["sync"] = "sync"
     remove: dict[Name, Version] = Field(default={}, max_length=MAX_REMOVALS)
@@ -152,10 +159,32 @@ class Sync(Command):
         default={}, max_length=MAX_REMOVALS, description="Still in the roster, for other doors"
     )
     put: list[Record] = Field(default=[], max_length=MAX_PUTS)
+    vouchers: dict[Name, Voucher] = Field(default={}, max_length=2 * MAX_REMOVALS + MAX_PUTS)
+    board: str | None = Field(default=None, description="Apply nothing at any other")
+    state: str | None = Field(default=None, description="Put nobody under any other")
 
     @property
     def lifetime_s(self) -> int:
         return LIFETIME_S if self.put else HARMLESS_LIFETIME_S
+
+    @property
+    def reveals(self) -> bool:
+        return bool(self.put)
+
+
+class SetState(Command):
+    """Replace the door's state, if it is still the one that the desk saw."""
+
+    private = True
+    command: Literal["set_state"] = "set_state"
+    state: DoorState
+    memo: Memo = ""
+    board: str
+    expect: str = Field(description="The digest of the state that it replaces")
+
+    @property
+    def lifetime_s(self) -> int:
+        return HARMLESS_LIFETIME_S
 
 
 class CheckIn(Command):
@@ -163,6 +192,7 @@ class CheckIn(Command):
 
     once = False
     command: Literal["check_in"] = "check_in"
+    board: str | None = None
 
 
 class Audit(Command):
@@ -202,6 +232,10 @@ class Verify(Command):
     person: Name | None = None
     card: str | None = None
 
+    @property
+    def reveals(self) -> bool:
+        return self.card is not None
+
     @model_validator(mode="after")
     def _names_one_person(self) -> Self:
         if (self.person is None) == (self.card is None):
@@ -227,3 +261,5 @@ COMMANDS: dict[str, type[Command]] = {
     kind.model_fields["command"].default: kind
     for kind in Command.__subclasses__() + Update.__subclasses__()
 }
+# A door publishes this, since a fleet is upgraded one door at a time.
+UNDERSTOOD = sorted([*COMMANDS, *(f"person.{field}" for field in SentPerson.model_fields)])

@@ -8,6 +8,7 @@ import logging
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
+from kioskd.errors import KioskdError
 from kioskd.mqtt.settings import BrokerSettings
 from kioskd.mqtt.topics import MAX_PACKET_BYTES
 
@@ -28,6 +30,8 @@ log.addFilter(lambda record: str(record.msg).startswith("Caught exception"))
 
 KEEPALIVE_S = 10
 MAX_RECONNECT_DELAY_S = 8
+SIGNATURE = "signature"  # An MQTT 5 user property
+HEADER_BYTES = 400  # Room in a packet for its topic and properties
 
 
 class Connection:
@@ -35,11 +39,17 @@ class Connection:
         self, settings: BrokerSettings, topics: Sequence[str], client_id: str = ""
     ) -> None:
         self.on_message: Callable[[str, bytes, bool], object] = lambda name, body, retained: None
+        self.on_signed: Callable[[str, bytes, bool, str | None], object] = (
+            lambda name, body, retained, _signature: self.on_message(name, body, retained)
+        )
+        self.signature_of: Callable[[str, bytes], str] | None = None
         self.on_change: Callable[[], object] = lambda: None
         self.on_acknowledged: Callable[[int, str | None], None] = lambda number, refusal: None
         self.connections = 0
         self.connected = False
         self.fault: str | None = None  # None too while the first attempt is under way.
+        self.max_payload_bytes = MAX_PACKET_BYTES - HEADER_BYTES
+        self._connected_at_s = 0.0
         self._settings, self._topics = settings, topics
         self._round_trips: dict[int | None, Callable[[], object]] = {}
         self._round_trips_lock = threading.Lock()
@@ -62,9 +72,14 @@ class Connection:
         client.on_message = self._received
         client.on_publish = self._acknowledged
 
+    @property
+    def connected_s(self) -> float:
+        return time.monotonic() - self._connected_at_s if self.connected else 0.0
+
     def start(self, last_will: tuple[str, str] | None = None) -> None:
         if last_will:
-            self._client.will_set(*last_will, qos=1, retain=True)
+            signed = self._properties(*last_will, PacketTypes.WILLMESSAGE)
+            self._client.will_set(*last_will, qos=1, retain=True, properties=signed)
         properties = Properties(PacketTypes.CONNECT)
         properties.MaximumPacketSize = MAX_PACKET_BYTES
         host, port = self._settings.address
@@ -83,7 +98,10 @@ class Connection:
 
     def publish(self, topic: str, payload: str | bytes, expiry_s: int | None = None) -> None:
         """At most once, and only now: nothing is kept for a later connection."""
-        properties = Properties(PacketTypes.PUBLISH)
+        if len(payload) > self.max_payload_bytes:  # The broker would hang up.
+            sentence = f"The broker takes {self.max_payload_bytes:,} bytes, not {len(payload):,}."
+            raise KioskdError("too_large", f"{sentence} Raise its packet limit.")
+        properties = self._properties(topic, payload)
         if expiry_s:
             properties.MessageExpiryInterval = expiry_s
         if self.connected:
@@ -91,7 +109,7 @@ class Connection:
 
     def publish_surely(self, topic: str, payload: str, retain: bool = False) -> int:
         """At least once, across reconnections. Returns the number that `on_acknowledged` gets."""
-        return self._client.publish(topic, payload, qos=1, retain=retain).mid
+        return self._client.publish(topic, payload, 1, retain, self._properties(topic, payload)).mid
 
     def after_round_trip(self, then: Callable[[], object]) -> None:
         """Call back once the broker has dealt with all sent so far, unless the connection drops."""
@@ -99,21 +117,37 @@ class Connection:
             if self.connected:
                 self._round_trips[self._client.unsubscribe("kioskd/round-trip")[1]] = then
 
+    def _properties(
+        self, topic: str, payload: str | bytes, packet: int = PacketTypes.PUBLISH
+    ) -> Properties:
+        properties = Properties(packet)
+        if self.signature_of:
+            body = payload.encode() if isinstance(payload, str) else payload
+            properties.UserProperty = SIGNATURE, self.signature_of(topic, body)
+        return properties
+
     def _opened(self, _client: Client, _data: Any, sock: Any) -> None:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # Or replies wait 40 ms.
 
     def _answered(
-        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _: Any
+        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, offered: Any
     ) -> None:
         if reason.is_failure:
             self._down(f"refused this client: {reason}")
             return
+        limit = getattr(offered, "MaximumPacketSize", MAX_PACKET_BYTES)
+        self.max_payload_bytes = min(limit, MAX_PACKET_BYTES) - HEADER_BYTES
         # Otherwise a retained command would reach a live subscriber looking like a fresh one.
         options = SubscribeOptions(qos=0, retainAsPublished=True)
         client.subscribe([(topic, options) for topic in self._topics])
 
-    def _subscribed(self, *_: Any) -> None:
+    def _subscribed(self, _client: Client, _data: Any, _number: int, codes: Any, _: Any) -> None:
+        for topic, code in zip(self._topics, codes, strict=False):
+            if code.is_failure:
+                self._down(f"refused the subscription to {topic} ({code}). Check its ACL.")
+                return
         self.connections += 1
+        self._connected_at_s = time.monotonic()
         self.connected, self.fault = True, None
         self.on_change()
 
@@ -137,7 +171,8 @@ class Connection:
             then()
 
     def _received(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
-        self.on_message(message.topic, bytes(message.payload), message.retain)
+        signature = dict(getattr(message.properties, "UserProperty", ())).get(SIGNATURE)
+        self.on_signed(message.topic, bytes(message.payload), message.retain, signature)
 
     def _acknowledged(self, _client: Client, _data: Any, number: int, reason: Any, _: Any) -> None:
         self.on_acknowledged(number, str(reason) if reason.is_failure else None)

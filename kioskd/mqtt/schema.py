@@ -6,22 +6,37 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from kioskd.mqtt.commands import COMMANDS
+from kioskd.mqtt.envelope import Claims
 from kioskd.mqtt.messages import (
     AccessEvent,
     Applied,
     AuditEvent,
     Captured,
     Comparison,
+    Enrolled,
     Exported,
     Listed,
+    Recalled,
+    Removed,
     Reply,
     Status,
     Trail,
+    Verdict,
 )
-from kioskd.mqtt.signing import Claims
 
 PUBLISHED: list[type[BaseModel]] = [Status, AccessEvent, AuditEvent, Reply]
-RESULTS: list[type[BaseModel]] = [Listed, Comparison, Applied, Trail, Captured, Exported]
+RESULTS: list[type[BaseModel]] = [
+    Enrolled,
+    Removed,
+    Verdict,
+    Listed,
+    Comparison,
+    Recalled,
+    Applied,
+    Trail,
+    Captured,
+    Exported,
+]
 
 
 def json_schema() -> str:

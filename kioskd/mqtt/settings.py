@@ -2,6 +2,7 @@
 
 import ipaddress
 import ssl
+from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -58,3 +59,9 @@ class BrokerSettings(Section):
 class DoorBrokerSettings(BrokerSettings):
     trusted_keys_file: FilePath | None = None  # Without one, the door obeys no command.
     home_assistant: bool = False
+
+    @property
+    def door_key_file(self) -> Path | None:
+        """The bundle's key, with which the door signs, even where the broker takes a password."""
+        bundled = self.trusted_keys_file and self.trusted_keys_file.with_name("door.key")
+        return bundled if bundled and bundled.exists() else self.key_file

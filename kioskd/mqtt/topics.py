@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from kioskd.choices import LABEL_PATTERN
+
 Leaf = Literal["status", "access", "audit", "command", "reply"]
-# What Home Assistant allows in a topic, and a certificate in a common name.
-LABEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 DoorName = Annotated[str, Field(pattern=LABEL_PATTERN)]
 
 EVERY_DOOR = "+"

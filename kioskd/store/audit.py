@@ -8,6 +8,7 @@ from typing import Any, Literal
 from kioskd.access.events import Decision, DoorEvent
 from kioskd.store.clock import Clock, iso_time
 from kioskd.store.database import Database
+from kioskd.store.notes import TRAIL
 from kioskd.store.retention import mark_used
 
 KEPT_EVENTS = 200_000  # About 45 MB, or a year of a busy door.
@@ -25,6 +26,8 @@ ChangeKind = Literal[
     "lockdown_on",
     "lockdown_off",
     "unlock_ordered",
+    "verify_ordered",
+    "rules_changed",
     "keys_changed",
     "clock_trusted",
 ]
@@ -37,6 +40,7 @@ class Change:
     kind: ChangeKind
     by: str
     person: str | None = None
+    actor: str | None = None  # The administrator who used that key
 
 
 class AuditTrail:
@@ -44,7 +48,7 @@ class AuditTrail:
         self._db = db
         self._clock = clock
         # A replacement door counts from 1 again, in a trail with another name.
-        self.trail: str = db.note("trail")
+        self.trail: str = db.read(TRAIL)
 
     @property
     def last_seq(self) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kioskd.access.rules import Now, instant_s
 from kioskd.store.database import Database
+from kioskd.store.notes import CLOCK_TRUSTED_AT_S, LATEST_TIME_S
 
 EARLIEST_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 TOLERANCE_S = 120  # For NTP's corrections, and between a door's clock and the desk's.
@@ -24,14 +25,14 @@ class Clock:
     def __init__(self, db: Database, wall: Callable[[], float] = time.time) -> None:
         self._db = db
         self.wall = wall
-        self._latest_s: float = db.note("latest_time_s", 0.0)
-        self._trusted_at_s: float | None = db.note("clock_trusted_at_s")
+        self._latest_s = db.read(LATEST_TIME_S)
+        self._trusted_at_s = db.read(CLOCK_TRUSTED_AT_S)
         self._vouched_for = False
 
     def now(self) -> Now:
-        if (trusted_at_s := self._db.note("clock_trusted_at_s")) != self._trusted_at_s:
+        if (trusted_at_s := self._db.read(CLOCK_TRUSTED_AT_S)) != self._trusted_at_s:
             self._trusted_at_s, self._vouched_for = trusted_at_s, True
-            self._latest_s = self._db.note("latest_time_s", 0.0)
+            self._latest_s = self._db.read(LATEST_TIME_S)
         wall_s = self.wall()
         self._latest_s = max(self._latest_s, wall_s)
         return Now(wall_s, self._latest_s, self._doubt(wall_s))
@@ -39,12 +40,12 @@ class Clock:
     def remember(self) -> Now:
         """Keep the time across a restart. Done with each event, so an idle door writes nothing."""
         now = self.now()
-        self._db.set_note("latest_time_s", now.latest_s)
+        self._db.write(LATEST_TIME_S, now.latest_s)
         return now
 
     def remember_expiries(self, zone: tzinfo | None) -> None:
         """Keep the time once someone's access has ended, though nothing happens at the door."""
-        saved_s, latest_s = self._db.note("latest_time_s", 0.0), self.now().latest_s
+        saved_s, latest_s = self._db.read(LATEST_TIME_S), self.now().latest_s
         rows = self._db.run(_EXPIRIES_NEAR, saved_s, latest_s)
         if any(saved_s <= instant_s(datetime.fromisoformat(at), zone) < latest_s for (at,) in rows):
             self.remember()
@@ -52,8 +53,8 @@ class Clock:
     def trust(self) -> None:
         """Take an administrator's word that the clock is right, though it once read later."""
         with self._db.transaction():
-            self._db.set_note("clock_trusted_at_s", self.wall())
-            self._db.set_note("latest_time_s", self.wall())
+            self._db.write(CLOCK_TRUSTED_AT_S, self.wall())
+            self._db.write(LATEST_TIME_S, self.wall())
 
     def _doubt(self, wall_s: float) -> str | None:
         if wall_s < EARLIEST_S:

@@ -1,47 +1,48 @@
 """One SQLite file: opened safely, migrated, and erased for real."""
 
-import json
+import shutil
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
 
 from pydantic_core import from_json
 
 from kioskd.errors import KioskdError
+from kioskd.store.files import new_private_file
+from kioskd.store.notes import Note, Value
 
 BUSY_TIMEOUT_S = 5
 SCRUB_WAIT_S = 0.03  # For readers in other processes; short, since a visitor may be waiting.
+WAL_FLAGS_AT = 18  # in a database's header
 STORAGE_CODES = ("storage_failed", "damaged_database")
-
-
-def new_private_file(path: Path) -> Path:
-    """For face data: readable by its owner alone, and never written over something else."""
-    try:
-        path.touch(mode=0o600, exist_ok=False)
-    except FileExistsError as error:
-        raise KioskdError("file_exists", f"{path} already exists. Choose another name.") from error
-    return path
 
 
 class Database:
     """`migrations[n]` takes the schema from version n to n + 1. Released ones never change."""
 
-    def __init__(self, path: Path, migrations: Sequence[str], read_only: bool = False) -> None:
+    def __init__(
+        self, path: Path, migrations: Sequence[str], read_only: bool = False, backup: bool = False
+    ) -> None:
+        """A `backup` is only read: the work is done on a private copy."""
         self.path = path
         self._holds_erased_data = False
-        if not read_only and not path.exists():
+        self._notes: dict[str, tuple[str, Any]] = {}
+        if not (read_only or backup or path.exists()):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)
         with self._explained():
             self._sqlite = sqlite3.connect(
-                f"{path.absolute().as_uri()}?mode=rw",
+                f"{path.absolute().as_uri()}?{'immutable=1' if backup else 'mode=rw'}",
                 uri=True,
                 timeout=BUSY_TIMEOUT_S,
                 isolation_level=None,
                 check_same_thread=False,
             )
+        if backup:
+            self.use_private_copy()
         self.run("PRAGMA journal_mode = WAL")
         self.run("PRAGMA synchronous = FULL")  # Less could undo a removal at a power cut.
         self.run("PRAGMA secure_delete = ON")
@@ -52,6 +53,11 @@ class Database:
     def run(self, sql: str, *values: object) -> list[Any]:
         with self._explained():
             return self._sqlite.execute(sql, values).fetchall()
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Differs after any write, by this connection or another."""
+        return self.value("PRAGMA data_version"), self._sqlite.total_changes
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
@@ -73,6 +79,15 @@ class Database:
             raise
         if not nested:
             self.finish_scrubbing(SCRUB_WAIT_S)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Several reads of one moment, whatever other processes write meanwhile."""
+        self.run("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self.run("RELEASE reading")
 
     @contextmanager
     def flushed_at_end(self) -> Iterator[None]:
@@ -105,10 +120,19 @@ class Database:
         if self.value("PRAGMA quick_check(1)") != "ok":
             raise self._damaged("its pages are inconsistent")
 
-    def note(self, key: str, default: Any = None) -> Any:
-        """A small JSON value that must survive a restart."""
-        text = self.value("SELECT value FROM notes WHERE key = ?", key)
-        return default if text is None else self.decoded(text)
+    def read(self, note: Note[Value]) -> Value:
+        text = self.value("SELECT value FROM notes WHERE key = ?", note.key)
+        if text is None:
+            return note.default
+        if self._notes.get(note.key, ("",))[0] != text:  # Some are read for every frame.
+            self._notes[note.key] = text, self.decoded(text, note.json.validate_json)
+        return self._notes[note.key][1]
+
+    def write(self, note: Note[Value], value: Value) -> None:
+        text = note.json.dump_json(value, exclude_defaults=True).decode()
+        stored = self.value("SELECT value FROM notes WHERE key = ?", note.key)
+        if text != stored and (stored or value != note.default):  # Spares the SD card.
+            self.run("REPLACE INTO notes VALUES (?, ?)", note.key, text)
 
     def decoded(self, text: str, decode: Callable[[str], Any] = from_json) -> Any:
         """SQLite does not notice damage inside a value."""
@@ -117,26 +141,32 @@ class Database:
         except (ValueError, TypeError):
             raise self._damaged("a row cannot be read") from None
 
-    def set_note(self, key: str, value: object) -> None:
-        if self.note(key) != value:  # Spares the SD card.
-            self.run("REPLACE INTO notes VALUES (?, ?)", key, json.dumps(value))
+    @contextmanager
+    def snapshot(self, folder: Path) -> Iterator[IO[bytes]]:
+        """A consistent copy, while others go on writing. It has no name, so no kill leaves it."""
+        with NamedTemporaryFile(dir=folder, delete=False) as file:
+            with self._explained(), closing(sqlite3.connect(file.name)) as copy:
+                copy.execute("PRAGMA journal_mode = OFF")
+                copy.execute("PRAGMA locking_mode = EXCLUSIVE")  # Or it would want a -shm file.
+                Path(file.name).unlink()
+                self._sqlite.backup(copy)
+            file.seek(WAL_FLAGS_AT)
+            file.write(b"\1\1")  # A file on its own, which can be read from a read-only disk.
+            file.seek(0)
+            yield file
 
     def copy_to(self, path: Path) -> None:
-        """A consistent copy with no deleted rows in it, while others go on writing."""
-        new_private_file(path)
-        try:
-            self.run("VACUUM INTO ?", str(path.absolute()))
-        except KioskdError:
-            path.unlink()
-            raise
+        with new_private_file(path) as file, self.snapshot(path.parent) as copy:
+            shutil.copyfileobj(copy, file)
 
-    def warm_up(self) -> None:
+    def use_private_copy(self) -> None:
         """From now on, work on a private copy, which no file outlives even if this is killed."""
         copy = sqlite3.connect("", isolation_level=None)
         with self._explained():
             self._sqlite.backup(copy)
         self._sqlite.close()
         self._sqlite = copy
+        self.run("PRAGMA secure_delete = ON")
 
     def close(self) -> None:
         self.finish_scrubbing(BUSY_TIMEOUT_S)

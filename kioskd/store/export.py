@@ -1,22 +1,30 @@
 """Everything held about one person, as a ZIP file that they can open."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from zipfile import ZipFile
 
 from kioskd.store.audit import Event
-from kioskd.store.database import new_private_file
+from kioskd.store.files import new_private_file
 from kioskd.store.people import People
 
 
-def export_person(people: People, person_id: str, events: Iterable[Event], path: Path) -> None:
+def export_person(
+    people: People,
+    person_id: str,
+    events: Iterable[Event],
+    path: Path,
+    changes: Sequence[object] = (),
+) -> None:
     """Someone removed still has events."""
     events = list(events)
-    person = people.get(person_id) if events else people.require(person_id)
+    person = people.get(person_id) if events or changes else people.require(person_id)
     record = person.summary() if person else {"id": person_id, "removed": True}
-    with ZipFile(new_private_file(path), "w") as archive:
+    with new_private_file(path) as file, ZipFile(file, "w") as archive:
         archive.writestr("person.json", json.dumps(record, ensure_ascii=False, indent=2))
         archive.writestr("events.json", json.dumps(events, ensure_ascii=False, indent=2))
+        if changes:
+            archive.writestr("changes.json", json.dumps(changes, ensure_ascii=False, indent=2))
         for number, crop in enumerate(people.crops(person_id), 1):
             archive.writestr(f"face-{number}.jpg", crop)

@@ -1,19 +1,20 @@
 """People and their faces. The door's database and the desk's roster both keep them this way.
 
-Every write carries a version and must exceed the stored one, and a removal leaves its version as a
-tombstone. So no repeat or reordering of old writes can bring back someone who was removed.
+A removal leaves its version as a tombstone, and a command's version must exceed the stored one. So
+no repeat or reordering of old commands can bring back someone who was removed.
 """
 
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kioskd.access.people import MAX_SAMPLES, Person, faces_digest, next_version
+from kioskd.access.people import MAX_SAMPLES, MAX_VERSION, Person, faces_digest, next_version
 from kioskd.errors import KioskdError
+from kioskd.store.clock import TOLERANCE_S
 from kioskd.store.database import Database
-from kioskd.store.digest import bucket_of
+from kioskd.store.digest import bucket_of, marked
 
-_NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM people)"
+NEXT_CHANGE = "(SELECT coalesce(max(change), 0) + 1 FROM people)"
 
 
 class Faces(NamedTuple):
@@ -24,13 +25,23 @@ class Faces(NamedTuple):
     vectors: Sequence[bytes] = ()
 
 
-class Holding(NamedTuple):
+class Stamp(NamedTuple):
     """What a database holds under one id."""
 
     version: int = 0
     present: bool = False
     faces: str = ""
     since: int = 0  # The version of their last enrolment, or of their removal.
+    label: str = ""  # The desk's name for what it last wrote here.
+    edited: bool = False  # Something else has written since.
+    change: int = 0  # Rises with each write to the table.
+
+    @property
+    def mark(self) -> int | str | None:
+        """What it adds to the door's digest."""
+        if self.label and not self.edited:
+            return marked(self.label, self.present)
+        return self.version if self.present else None
 
 
 class People:
@@ -59,30 +70,56 @@ class People:
 
     def refuse_if_removed(self, person_id: str) -> None:
         """For what takes people from a list, a folder or a door, which may be out of date."""
-        held = self.holding(person_id)
+        held = self.stamp(person_id)
         if held.version and not held.present:
             raise KioskdError("removed", f"{person_id!r} was removed; only `enroll` undoes that.")
 
-    def holding(self, person_id: str) -> Holding:
-        return self._holdings("id = ?", person_id).get(person_id, Holding())
+    def stamp(self, person_id: str) -> Stamp:
+        return self._stamps("id = ?", person_id).get(person_id, Stamp())
 
-    def holdings_in(self, bucket: int) -> dict[str, Holding]:
-        return self._holdings("bucket = ?", bucket)
+    def stamps_in(self, bucket: int) -> dict[str, Stamp]:
+        return self._stamps("bucket = ?", bucket)
 
-    def changed_since(self, change: int) -> tuple[dict[str, Holding], int]:
+    def changed_since(self, change: int) -> tuple[dict[str, Stamp], int]:
         """Who was written after that change, by any process, and the change to ask from next."""
         latest = self.last_change
-        return self._holdings("change > ?", change) if latest > change else {}, latest
+        return self._stamps("change > ?", change) if latest > change else {}, latest
 
-    def next_version(self, person_id: str) -> int:
-        return next_version(self.holding(person_id).version, time.time())
+    def renewed_s(self, person_id: str) -> float:
+        """When they were last enrolled or removed."""
+        return self.db.value("SELECT renewed_s FROM people WHERE id = ?", person_id) or 0
 
-    def check_newer(self, person_id: str, version: int) -> None:
-        held = self.holding(person_id)
-        if version <= held.version:
-            fate = "is at" if held.present else "was removed at"
-            sentence = f"{person_id!r} {fate} version {held.version}; {version} is not newer."
-            raise KioskdError("stale_version", sentence)
+    def version_for(self, person_id: str, given: int | None = None, removal: bool = False) -> int:
+        """The version to store next. One that is given must be the newer; a removal wins a tie.
+
+        A stored version that lies in the future came from a wrong clock. Then what counts is when
+        it was written here, or no honest command could follow it.
+        """
+        held, now_s = self.stamp(person_id), time.time()
+        if given is None:
+            return min(next_version(held.version, now_s), MAX_VERSION)
+        if given > held.version or (removal and given == held.version):
+            return given
+        if held.version > (horizon := (now_s + TOLERANCE_S) * 1000):
+            written_s = self.db.value("SELECT written_s FROM people WHERE id = ?", person_id)
+            if removal or written_s * 1000 < given <= horizon:
+                return min(held.version + 1, MAX_VERSION)
+        fate = "is at" if held.present else "was removed at"
+        sentence = f"{person_id!r} {fate} version {held.version}; {given} is not newer."
+        raise KioskdError("stale_version", sentence)
+
+    def set_label(self, person_id: str, label: str, memo: str | None = None) -> None:
+        sql = f"UPDATE people SET label = ?, edited = 0, change = {NEXT_CHANGE} WHERE id = ?"
+        self.db.run(sql, label, person_id)
+        if memo is not None:
+            self.db.run("REPLACE INTO memos VALUES (?, ?)", person_id, memo)
+
+    def memo(self, person_id: str) -> str:
+        """What the desk left with a door about them, which only a desk can read."""
+        return self.db.value("SELECT memo FROM memos WHERE person = ?", person_id) or ""
+
+    def sample_count(self, person_id: str) -> int:
+        return self.db.value("SELECT count(*) FROM crops WHERE person = ?", person_id)
 
     def crops(self, person_id: str) -> list[bytes]:
         sql = "SELECT jpeg FROM crops WHERE person = ? ORDER BY position"
@@ -111,8 +148,7 @@ class People:
     def put(self, person: Person, version: int, faces: Faces | None = None) -> None:
         """Enrol a person or, without `faces`, change their record and keep their faces."""
         with self.db.transaction():
-            self.check_newer(person.id, version)
-            if faces is None and not self.holding(person.id).present:
+            if faces is None and not self.stamp(person.id).present:
                 faces = Faces()
             self._write(person.id, version, person)
             if faces is not None:
@@ -121,12 +157,14 @@ class People:
     def remove(self, person_id: str, version: int, withdrawn: bool = False) -> None:
         """Someone `withdrawn` has only lost this door, and a change of groups may return it."""
         with self.db.transaction():
-            if version != self.holding(person_id).version:  # A removal wins a tie.
-                self.check_newer(person_id, version)
-            if self.holding(person_id).present:
+            if self.stamp(person_id).present:
                 self.db.scrub_after_commit()
             self._write(person_id, version, None)
             self._replace_faces(person_id, Faces(), since=0 if withdrawn else version)
+
+    def set_crops(self, person_id: str, crops: Sequence[bytes]) -> None:
+        for position, jpeg in enumerate(crops):
+            self.db.run("REPLACE INTO crops VALUES (?, ?, ?)", person_id, position, jpeg)
 
     def set_template(self, person_id: str, model: str, vectors: Sequence[bytes]) -> None:
         sql = "REPLACE INTO templates VALUES (?, ?, ?, ?)"
@@ -135,22 +173,27 @@ class People:
     def _person(self, record: str) -> Person:
         return self.db.decoded(record, Person.model_validate_json)
 
-    def _holdings(self, condition: str, value: object) -> dict[str, Holding]:
-        sql = f"SELECT id, version, record IS NOT NULL, faces, since FROM people WHERE {condition}"
-        rows = self.db.run(sql, value)
-        return {id_: Holding(version, bool(held), *rest) for id_, version, held, *rest in rows}
+    def _stamps(self, condition: str, value: object) -> dict[str, Stamp]:
+        sql = f"""SELECT id, version, record IS NOT NULL, faces, since, label, edited, change
+            FROM people WHERE {condition}"""
+        return {
+            id_: Stamp(version, bool(held), faces, since, label, bool(edited), change)
+            for id_, version, held, faces, since, label, edited, change in self.db.run(sql, value)
+        }
 
     def _write(self, person_id: str, version: int, person: Person | None) -> None:
         self.db.run(
-            f"""INSERT INTO people (id, bucket, version, record, card, pin, duress_pin, change)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, {_NEXT_CHANGE}) ON CONFLICT DO UPDATE SET
-            version = ?3, record = ?4, card = ?5, pin = ?6, duress_pin = ?7,
-            change = excluded.change""",
+            f"""INSERT INTO people
+            (id, bucket, version, record, card, pin, duress_pin, written_s, change)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, {NEXT_CHANGE}) ON CONFLICT DO UPDATE SET
+            version = ?3, record = ?4, card = ?5, pin = ?6, duress_pin = ?7, written_s = ?8,
+            edited = 1, change = excluded.change""",
             person_id,
             bucket_of(person_id),
             version,
             person and person.model_dump_json(exclude_defaults=True),
             *((person.card, person.pin, person.duress_pin) if person else (None, None, None)),
+            time.time(),
         )
 
     def _replace_faces(self, person_id: str, faces: Faces, since: int) -> None:
@@ -160,9 +203,8 @@ class People:
         if self.db.run("DELETE FROM crops WHERE person = ? RETURNING 1", person_id):
             self.db.scrub_after_commit()
         self.db.run("DELETE FROM templates WHERE person = ?", person_id)
-        for position, jpeg in enumerate(faces.crops):
-            self.db.run("INSERT INTO crops VALUES (?, ?, ?)", person_id, position, jpeg)
+        self.set_crops(person_id, faces.crops)
         if faces.vectors:
             self.set_template(person_id, faces.model, faces.vectors)
-        sql = "UPDATE people SET faces = ?, since = ?, idle_days = 0 WHERE id = ?"
-        self.db.run(sql, faces_digest(faces.crops), since, person_id)
+        sql = "UPDATE people SET faces = ?, since = ?, renewed_s = ?, idle_days = 0 WHERE id = ?"
+        self.db.run(sql, faces_digest(faces.crops), since, time.time(), person_id)

@@ -6,6 +6,7 @@ do not count.
 """
 
 from kioskd.store.database import Database
+from kioskd.store.notes import DAY_COUNTED
 
 SECONDS_A_DAY = 86_400
 _COUNT_A_DAY = """UPDATE people SET idle_days = idle_days + 1 WHERE record IS NOT NULL
@@ -19,9 +20,9 @@ def mark_used(db: Database, person_id: str) -> None:
 def unused_people(db: Database, now_s: float, limit_days: int) -> list[str]:
     """Count today, if it is a new day, and name those then past the limit."""
     today = int(now_s // SECONDS_A_DAY)
-    if db.note("day_counted") != today:
+    if db.read(DAY_COUNTED) != today:
         with db.transaction():
-            db.set_note("day_counted", today)
+            db.write(DAY_COUNTED, today)
             db.run(_COUNT_A_DAY, now_s)
     sql = "SELECT id FROM people WHERE record IS NOT NULL AND idle_days > ?"
     return [person_id for (person_id,) in db.run(sql, limit_days)]

@@ -36,6 +36,14 @@ CREATE TABLE templates (
 );
 """
 
+PEOPLE_LABELS = """
+ALTER TABLE people ADD label TEXT NOT NULL DEFAULT '';       -- The desk's name for the record
+ALTER TABLE people ADD edited INTEGER NOT NULL DEFAULT 1;    -- Written since it was labelled
+ALTER TABLE people ADD written_s REAL NOT NULL DEFAULT 0;    -- By this machine's clock
+ALTER TABLE people ADD renewed_s REAL NOT NULL DEFAULT 0;    -- Likewise, when `since` was set
+UPDATE people SET written_s = strftime('%s', 'now');
+"""
+
 DOOR_MIGRATIONS = [
     PEOPLE_TABLES
     + """
@@ -49,5 +57,14 @@ CREATE TABLE commands (
     expires_s REAL NOT NULL,
     reply TEXT NOT NULL
 );
-"""
+""",
+    PEOPLE_LABELS
+    + """
+CREATE TABLE memos (person TEXT PRIMARY KEY REFERENCES people, memo TEXT NOT NULL);
+INSERT INTO notes SELECT 'door_state', '{"lockdown":true,"ordered_by":"(upgrade)"}'
+    FROM notes WHERE key = 'lockdown' AND value = 'true';
+INSERT INTO notes SELECT 'trust', '{"current":' || value || '}'
+    FROM notes WHERE key = 'trusted_keys';
+DELETE FROM notes WHERE key IN ('lockdown', 'trusted_keys');
+""",
 ]

@@ -8,10 +8,12 @@ from typing import Self
 from kioskd.access.people import Person
 from kioskd.errors import KioskdError
 from kioskd.store.audit import AuditTrail, Change
+from kioskd.store.changes import PersonChange, apply_change
 from kioskd.store.clock import Clock
 from kioskd.store.commands import HandledCommands
+from kioskd.store.credentials import Credentials
 from kioskd.store.database import Database
-from kioskd.store.holders import Holders
+from kioskd.store.door_state import DOOR_STATE, DoorState
 from kioskd.store.people import Faces, People
 from kioskd.store.retention import unused_people
 from kioskd.store.schema import DOOR_MIGRATIONS
@@ -29,14 +31,17 @@ class Store:
         create: bool = False,
         read_only: bool = False,
         wall: Callable[[], float] = time.time,
+        backup: bool = False,
     ) -> None:
-        if not create and not (folder / DATABASE_NAME).exists():
+        """With `backup`, `folder` is a file made by `kioskd backup`, which stays as it is."""
+        path = folder if backup else folder / DATABASE_NAME
+        if not create and not path.exists():
             sentence = f"{folder} is not a door's state folder. `kioskd enroll` creates one."
             raise KioskdError("no_state", sentence)
-        self.db = Database(folder / DATABASE_NAME, DOOR_MIGRATIONS, read_only)
+        self.db = Database(path, DOOR_MIGRATIONS, read_only, backup)
         self.clock = Clock(self.db, wall)
         self.people = People(self.db)
-        self.holders = Holders(self.people)
+        self.credentials = Credentials(self.people)
         self.audit = AuditTrail(self.db, self.clock)
         self.commands = HandledCommands(self.db)
 
@@ -46,24 +51,53 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.db.close()
 
-    def put(self, person: Person, faces: Faces | None, by: str, version: int | None = None) -> None:
-        """Add or change a person, with the audit event. Without `faces` they keep their own."""
+    @property
+    def state(self) -> DoorState:
+        return self.db.read(DOOR_STATE)
+
+    def order_lockdown(self, on: bool, by: str, actor: str | None = None) -> None:
+        """Straight at the door. The desk hears of it at its next sync."""
         with self.db.transaction():
-            known = self.people.holding(person.id).present
-            self.people.put(person, version or self.people.next_version(person.id), faces)
-            self.audit.record(Change("updated" if known else "enrolled", by, person.id))
+            self.db.write(DOOR_STATE, self.state.changed(lockdown=on, ordered_by=by))
+            self.audit.record(Change("lockdown_on" if on else "lockdown_off", by, actor=actor))
+
+    def change(self, change: PersonChange, by: str, actor: str | None = None) -> None:
+        with self.db.transaction():
+            known = apply_change(self.people, change).before
+            self.audit.record(Change("updated" if known else "enrolled", by, change.person, actor))
+
+    def put(
+        self,
+        person: Person,
+        faces: Faces | None,
+        by: str,
+        version: int | None = None,
+        actor: str | None = None,
+    ) -> None:
+        """A whole record, whose order the caller has checked. Without `faces`, theirs stay."""
+        with self.db.transaction():
+            known = self.people.stamp(person.id).present
+            self.people.put(person, version or self.people.version_for(person.id), faces)
+            self.audit.record(Change("updated" if known else "enrolled", by, person.id, actor))
 
     def remove(
-        self, person_id: str, by: str, version: int | None = None, withdrawn: bool = False
+        self,
+        person_id: str,
+        by: str,
+        version: int | None = None,
+        withdrawn: bool = False,
+        actor: str | None = None,
     ) -> None:
         """Someone who is not here still gets a tombstone: their enrolment may be on its way."""
         with self.db.transaction():
-            held = self.people.holding(person_id)
-            if not held.present and version and (withdrawn or version <= held.version):
+            held = self.people.stamp(person_id)
+            if not held.present and version and version <= held.version:
                 return
-            self.people.remove(person_id, version or self.people.next_version(person_id), withdrawn)
+            version = self.people.version_for(person_id, version, removal=True)
+            self.people.remove(person_id, version, withdrawn)
             if held.present:
-                self.audit.record(Change("removed", by, person_id))
+                self.db.run("DELETE FROM memos WHERE person = ?", person_id)
+                self.audit.record(Change("removed", by, person_id, actor))
 
     def forget_unused(self, limit_days: int) -> None:
         """Remove those not let in for that many days. Call it at least daily."""

@@ -16,6 +16,7 @@ from kioskd.match.crops import embed_crop
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import Matcher, load_matcher
 from kioskd.store.database import STORAGE_CODES
+from kioskd.store.notes import MATCHING
 from kioskd.store.people import Faces, People
 
 log = logging.getLogger(__name__)
@@ -65,12 +66,12 @@ class Templates:
         self._writable = not self._db.value("PRAGMA query_only")
         self._change = 0
         self._loaded: dict[str, tuple[str, int]] = {}  # So that a change of rules loads no faces.
-        name, risk = (matcher, risk) if matcher else self._db.note("matching", (None, risk))
+        name, risk = (matcher, risk) if matcher else self._db.read(MATCHING) or (None, risk)
         self.matcher = load_matcher(name or DEFAULT_MATCHER)
         self.gallery = Gallery(self.matcher, risk)
         if matcher and self._writable:
             name = str(Path(matcher).absolute()) if matcher.endswith(".onnx") else matcher
-            self._db.set_note("matching", [name, risk])
+            self._db.write(MATCHING, (name, risk))
         self.refresh()
 
     def refresh(self) -> None:
@@ -137,5 +138,5 @@ class Templates:
         with self._db.transaction():
             for person_id, faces in rebuilt.items():
                 # Or a removal during the rebuild would leave this template behind.
-                if self._people.holding(person_id).faces == faces_digest(faces.crops):
+                if self._people.stamp(person_id).faces == faces_digest(faces.crops):
                     self._people.set_template(person_id, faces.model, faces.vectors)

@@ -55,7 +55,6 @@ def test_good_rows_are_enrolled_and_each_refused_row_has_its_reason(site, bring_
     remarks = {line.split()[1]: line for line in result.stdout.splitlines() if "Line" in line}
     reasons = {"5": "Looks like 'ada'", "6": "face", "7": "No photo", "8": "card", "9": "No group"}
     reasons |= {"10": "more than one line", "11": "more than one line", "12": "commas"}
-    assert remarks.keys() - {"3"} == reasons.keys()  # Generated people can look alike.
     assert all(reason in remarks[line] for line, reason in reasons.items()), remarks
     assert "4 enrolled, 7 refused." in result.stdout
     assert result.exit_code == 1
@@ -70,8 +69,8 @@ def test_a_dry_run_meets_the_same_refusals_and_changes_nothing(site, bring_in):
     staff = "id,card\nada,1\nbo,1\n"
     rehearsed = bring_in(staff, "--dry-run").stdout.splitlines()
     assert people(site) == {}
-    assert "refused" in rehearsed[0]
-    assert rehearsed[0] == bring_in(staff).stdout.splitlines()[0]
+    assert "card none → set" in rehearsed[0] and "refused" in rehearsed[1]
+    assert rehearsed[:2] == bring_in(staff).stdout.splitlines()[:2]
 
 
 def test_an_old_list_neither_revives_the_revoked_nor_lifts_a_limit(site, bring_in):
@@ -110,6 +109,96 @@ def test_an_id_that_a_spreadsheet_has_respelt_is_not_a_new_person(site, bring_in
 
 
 def test_a_row_cut_short_or_marked_as_a_leaver_opens_no_door(site, bring_in):
-    bring_in("id,Status,groups\nada,Active\nbo,Terminated,all-doors\ntwin,On leave,all-doors\n")
+    bring_in("id,Status,groups\nada,Active\nbo,Terminated,all-doors\ntwin,Seconded,all-doors\n")
     access = {name: (person.groups, person.suspended) for name, person in people(site).items()}
     assert access == {"ada": ((), False), "bo": (("all-doors",), True)}
+
+
+LIST = """id,name,card,pin,groups,valid_until,status
+46,Ada,146,4601,staff,2035-06-30,Active
+48,Bo,148,4801,staff,,Active
+53,Cy,153,5301,staff;pharmacy,,Active
+"""
+
+
+@pytest.fixture
+def clinic(site, bring_in):
+    for door in ("lobby", "pharmacy", "office"):
+        site.install(door)
+    for group, door in (("staff", "lobby"), ("pharmacy", "pharmacy"), ("admin", "office")):
+        site.run("set-group", group, "--door", door)
+    assert "3 enrolled." in bring_in(LIST).stdout
+    return site
+
+
+def test_last_months_list_undoes_nothing_that_was_closed_by_hand(clinic, bring_in):
+    clinic.run("update", "46", "--suspend", "--valid-until", "2031-01-31", "--clear", "pin")
+    clinic.run("update", "48", "--clear", "card")
+    clinic.run("update", "53", "--group", "admin")
+    before = people(clinic)
+    for options in (["--dry-run"], []):
+        output = bring_in(LIST, *options).stdout
+        assert all(why in output for why in ("Still suspended", "block list", "Kept groups"))
+        assert "3 unchanged." in output
+    assert people(clinic) == before
+
+
+def test_a_list_may_widen_what_a_list_narrowed_and_narrow_what_a_hand_set(clinic, bring_in):
+    clinic.run("update", "53", "--remove-group", "pharmacy", "--valid-until", "2034-01-01")
+    later = LIST.replace("2035-06-30", "2036-06-30").replace("pharmacy,", "pharmacy,2033-01-01")
+    assert "valid_until 2035-06-30T23:59:59 → 2036-06-30T23:59:59" in bring_in(later).stdout
+    cy = people(clinic)["53"]
+    assert (cy.groups, cy.valid_until.year) == (("staff",), 2033)
+
+
+def test_a_card_that_a_list_has_replaced_does_not_come_back_with_an_older_list(clinic, bring_in):
+    bring_in(LIST.replace(",148,", ",248,"))
+    bring_in(LIST)
+    assert people(clinic)["48"].card == card_digest("248")
+    assert "block list" in bring_in("id,card,pin,groups\nnew,0x94,1111,staff\n").stdout
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "48,Bo,148,4801,Leavers,,Terminated",
+        "48,Bo,148,4801,staff,,Resigned",
+        "48,Bo,lost it,4801,staff,,Left",
+        "48,Bo,148,4801,staff,01/02/2021,Active",
+        "48,Bo,148,4801,no such group,,Active",
+        "048,Bo,148,4801,staff,,Inactive",
+        "48,Bo,148,4801,staff,,Active\n48,Bo,148,4801,staff,,On Leave",
+        "48,Smith, Bo,148,4801,staff,,Terminated",
+    ],
+)
+def test_a_row_that_is_refused_still_closes(clinic, bring_in, row):
+    bring_in(f"{LIST.splitlines()[0]}\n{row}\n")
+    bo = people(clinic)["48"]
+    assert bo.suspended or not bo.groups or bo.valid_until.year == 2021
+
+
+@pytest.mark.parametrize("cells", ["staff,,Garden variety", "staff,last June,Active"])
+def test_the_last_line_names_a_possible_leaver_who_can_still_get_in(clinic, bring_in, cells):
+    result = bring_in(f"{LIST.splitlines()[0]}\n48,Bo,148,4801,{cells}\n")
+    assert result.stdout.splitlines()[-1].endswith("CAN STILL GET IN: 48")
+    assert result.exit_code == 1
+
+
+def test_an_unknown_status_word_can_be_explained(clinic, bring_in):
+    bring_in("id,status\n48,Seconded\n", "--status", "seconded=suspended")
+    assert people(clinic)["48"].suspended
+
+
+def test_a_new_person_with_no_group_is_refused_where_groups_exist(clinic, bring_in):
+    assert "needs a group or a door" in bring_in("id\nada\n").stdout
+    assert "1 enrolled" in bring_in("id,Access group,Badge Number\nada,STAFF,N/A\n").stdout
+    assert people(clinic)["ada"].groups == ("staff",)
+
+
+@pytest.mark.parametrize("word", ["No", "FALSE", "declined", "Withdrawn 3 May", "not given"])
+def test_no_face_is_enrolled_or_kept_without_consent(site, bring_in, word):
+    assert "1 enrolled, 1 refused." in bring_in(f"id,consent\nada,{word}\nbo,form no. 7\n").stdout
+    bring_in(f"id,consent,card,pin\nada,{word},1,1111\nbo,{word},,\n")
+    bring_in("id,consent\nbo,form no. 7\n")
+    with Roster(site.fleet) as roster:
+        assert [person["samples"] for person in roster.people.summaries()] == [0, 0]

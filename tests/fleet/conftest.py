@@ -2,16 +2,20 @@ from contextlib import ExitStack
 
 import pytest
 
-from kioskd.access.people import new_person
 from kioskd.daemon.settings import RecognitionSettings
-from kioskd.fleet.desk import Desk
-from kioskd.fleet.groups import ALL_DOORS
+from kioskd.fleet.edits import Editor
+from kioskd.fleet.site_rules import ALL_DOORS
 from kioskd.mqtt.commands import Sync
+from kioskd.store.changes import PersonChange
 from kioskd.store.people import Faces
 from kioskd.store.state import Store
 from tests.door.conftest import hurried  # noqa: F401
 from tests.support.door import FedCamera, RunningDoor, faces_of, photos_of
-from tests.support.site import site  # noqa: F401
+from tests.support.site import ACTOR, BlockingDesk, site  # noqa: F401
+
+
+def ending(result):
+    return result.exit_code, result.stdout.splitlines()[-1]
 
 
 class Building:
@@ -19,7 +23,9 @@ class Building:
 
     def __init__(self, site, desk):  # noqa: F811
         self.site, self.desk, self.roster = site, desk, desk.roster
+        self.edit = Editor(self.roster, ACTOR)
         self.doors, self._settings = {}, {}
+        self._boards = 0
 
     def start(self, name, board=None, **changes):
         """A door's first start, or a new `board`, is blank."""
@@ -48,12 +54,26 @@ class Building:
         with self.store(name) as store:
             return {person.id for person in store.people}
 
-    def hire(self, *ids, number=None, groups=(ALL_DOORS,)):
+    def hire(self, *ids, number=None, groups=(ALL_DOORS,), **fields):
         """Into the roster only."""
-        faces = Faces(faces_of(number).crops) if number else None
+        faces = Faces(faces_of(number).crops) if number else Faces()
         with self.roster.db.transaction():
             for person_id in ids:
-                self.roster.put(new_person(person_id).changed(groups=groups), faces)
+                change = PersonChange(person_id, fields | {"groups": groups}, faces=faces)
+                self.edit.change_person(change)
+
+    def update(self, person_id, **fields):
+        self.edit.change_person(PersonChange(person_id, fields))
+
+    def refusal(self, name, person_id):
+        """Why the door's rules keep them out, or None if they do not."""
+        door = self.doors[name]
+        return door.on_loop(lambda: door.daemon.policy.refusal(person_id))
+
+    def replace_board(self, name, **changes):
+        self.stop(name)
+        self._boards += 1
+        return self.start(name, f"spare-{self._boards}", **changes)
 
     def album(self, number):
         folder = self.site.folder / f"photos-{number}"
@@ -65,7 +85,7 @@ class Building:
 
 @pytest.fixture
 def building(site):  # noqa: F811
-    with Desk(site.fleet) as desk:
+    with BlockingDesk(site.fleet) as desk:
         building = Building(site, desk)
         try:
             yield building
@@ -78,10 +98,10 @@ def sent(building, monkeypatch):
     """Every `sync` command that the desk sends."""
     commands, ask = [], building.desk.link.ask
 
-    async def noting(door, command, key=None):
+    async def noting(door, command, actor=None):
         if isinstance(command, Sync):
             commands.append(command)
-        return await ask(door, command, key)
+        return await ask(door, command, actor)
 
     monkeypatch.setattr(building.desk.link, "ask", noting)
     return commands

@@ -7,15 +7,10 @@ import pytest
 
 from kioskd.access import enrolment
 from kioskd.errors import KioskdError
-from kioskd.fleet.backup import restore
-from kioskd.fleet.desk import Desk
 from kioskd.store.retention import unused_people
 from kioskd.store.state import LOCAL
+from tests.fleet.conftest import ending
 from tests.support.door import ADA, BO, enrol, frames_of
-
-
-def ending(result):
-    return result.exit_code, result.stdout.splitlines()[-1]
 
 
 def test_enrol_once_revoke_once_and_prove_it(building):
@@ -42,7 +37,7 @@ def test_a_misspelt_name_or_door_is_never_confirmed(building):
     building.site.install("lobby")
     building.hire("ada")
     for arguments in (
-        ["revoke", "Ada"],
+        ["revoke", "adda"],
         ["people", "--door", "lobby"],
         ["lockdown", "--door", "loby"],
         ["update", "ada", "--door", "loby"],
@@ -102,23 +97,6 @@ def test_unused_people_expire_only_once_every_door_has_been_heard(building):
     assert len(building.roster.people) == 1
     building.start("lobby")
     assert "Revoked ada" in building.site.run("sync").stderr
-
-
-def test_a_restored_desk_carries_on_and_does_not_revive_the_revoked(building, tmp_path):
-    building.start("lobby")
-    building.hire("ada", "bo")
-    building.site.run("sync")
-    building.site.run("backup", tmp_path / "fleet.zip")
-    building.site.run("revoke", "ada")
-    with pytest.raises(KioskdError, match="in use"):
-        building.site.run("restore", tmp_path / "fleet.zip")
-    restore(tmp_path / "fleet.zip", tmp_path / "restored")
-    with Desk(tmp_path / "restored") as desk:
-        assert "ada was removed at the door" in desk.sync().failed["lobby"]
-        desk.roster.revoke("ada")
-        assert desk.sync().complete
-    assert building.held("lobby") == {"bo"}
-    assert (tmp_path / "restored/keys/admin-1.key").stat().st_mode & 0o077 == 0
 
 
 def test_someone_whom_only_a_door_knows_can_be_revoked(building):

@@ -28,7 +28,7 @@ RESULTS = [
 
 @pytest.fixture
 def liar(building):
-    rng, keys = random.Random(1), building.desk.link.keyring.trusted.digest
+    rng, keys = random.Random(1), building.roster.site.trusted.digest
     with Listener(building.site.install("stolen").mqtt, ["kioskd/stolen/command"]) as listener:
         publish = listener.connection.publish_surely
 
@@ -60,4 +60,4 @@ def test_it_enrols_nobody_confirms_for_nobody_and_stops_nothing(building, liar):
     assert {event["kind"] for event in events} == {EVENT["kind"], "oversized", "gap"}
     assert "\x1b" not in "".join(run(command).output for command in ("log", "status", "sync"))
     assert not any(cell[:1] == "=" for cell in run("log", "--csv").stdout.replace(",", " ").split())
-    assert "lobby" in desk.revoke("ada").confirmed
+    assert desk.revoke("ada") and "lobby" in desk.sync().confirmed

@@ -8,12 +8,13 @@ from kioskd.access.people import MAX_VERSION, new_person
 from kioskd.daemon.remote import sync_commands
 from kioskd.daemon.settings import AccessSettings
 from kioskd.errors import KioskdError
-from kioskd.fleet.groups import Group
-from kioskd.fleet.shares import Shares
+from kioskd.fleet.edits import GroupChange
+from kioskd.fleet.provisioning.site import add_key, rotate_key
 from kioskd.fleet.watch import Watch
 from kioskd.mqtt.commands import SetKeys, Sync
-from kioskd.mqtt.keys import SigningKey, TrustedKeys
+from kioskd.mqtt.keys import SigningKey
 from kioskd.store import audit
+from kioskd.store.keys import TrustedKeys
 from kioskd.store.state import LOCAL
 from tests.support.broker import wait_until
 from tests.support.door import ADA, BO
@@ -27,29 +28,32 @@ def test_a_door_that_was_off_gets_only_the_differences_removals_first(building, 
     assert building.desk.sync().complete
     building.stop("lobby")
     building.hire("new", number=BO)
-    building.roster.put(building.roster.people.get(STAFF[1]).changed(suspended=True), None)
-    building.roster.revoke(STAFF[0])
+    building.update(STAFF[1], suspended=True)
+    building.edit.revoke(STAFF[0])
     assert building.desk.sync().failed == {"lobby": "offline"}
     building.start("lobby")
     sent.clear()
     assert building.desk.sync().complete
-    removals, puts = sent
+    removals, *puts = sent
     assert list(removals.remove) == [STAFF[0]]
-    assert [(r.person.id, bool(r.crops)) for r in puts.put] == [(STAFF[1], False), ("new", True)]
+    assert [(r.person.id, bool(r.crops)) for each in puts for r in each.put] == [
+        (STAFF[1], False),
+        ("new", True),
+    ]
     before = building.desk.link.commands_sent
     assert building.desk.sync().complete
     assert building.desk.link.commands_sent == before + 1
 
 
 def test_sync_that_breaks_halfway_converges_without_starting_again(building, sent, monkeypatch):
-    monkeypatch.setattr(sync_commands, "HOLDINGS_PAGE", 1)
+    monkeypatch.setattr(sync_commands, "STAMPS_PAGE", 1)
     building.start("lobby")
     building.hire(*STAFF, number=ADA)
     with monkeypatch.context() as patch:
         ask = building.desk.link.ask
 
-        async def losing_the_second_reply(door, command, key=None):
-            reply = await ask(door, command, key)
+        async def losing_the_second_reply(door, command, actor=None):
+            reply = await ask(door, command, actor)
             if len(sent) == 2:
                 raise KioskdError("no_reply", "lost")
             return reply
@@ -60,7 +64,7 @@ def test_sync_that_breaks_halfway_converges_without_starting_again(building, sen
     assert building.held("lobby") == set(STAFF)
     assert sum(len(command.put) for command in sent) == len(STAFF)
     for person_id in STAFF[1:]:
-        building.roster.revoke(person_id)
+        building.edit.revoke(person_id)
     assert building.desk.sync().complete
     assert building.held("lobby") == {STAFF[0]}
 
@@ -68,7 +72,7 @@ def test_sync_that_breaks_halfway_converges_without_starting_again(building, sen
 def test_a_blank_replacement_is_filled_and_the_log_shows_the_break(building):
     building.start("lobby")
     building.hire("ada", "bo", number=ADA)
-    building.roster.revoke("bo")
+    building.edit.revoke("bo")
     assert building.desk.sync().complete and building.desk.collect().complete
     building.stop("lobby")
     building.start("lobby", board="spare")
@@ -94,9 +98,9 @@ def test_events_that_a_door_dropped_are_shown_as_a_gap(building, monkeypatch):
 def test_groups_give_each_door_its_share_and_its_hours(building):
     for door in ("lobby", "lab"):
         building.start(door)
-    roster = building.roster
-    roster.set_group(Group(name="day", schedule=["daily 08:00-18:00"]))
-    roster.set_group(Group(name="lab", doors=["lab"]))
+    roster = building.edit
+    roster.set_group(GroupChange(name="day", all_doors=True, schedule=["daily 08:00-18:00"]))
+    roster.set_group(GroupChange(name="lab", doors=["lab"]))
     building.hire("ada", groups=["day", "lab"])
     building.hire("bo", groups=["door:lobby"])
     assert building.desk.sync().complete
@@ -112,7 +116,7 @@ def test_a_sync_neither_revives_nor_erases_what_was_done_at_the_door(building):
     building.start("lobby")
     building.hire("ada", "bo")
     building.desk.sync()
-    building.roster.revoke("bo")
+    building.edit.revoke("bo")
     with building.store("lobby") as store:
         store.remove("ada", LOCAL)
         store.put(new_person("bo"), None, LOCAL, version=2**50)
@@ -127,15 +131,14 @@ def test_a_sync_neither_revives_nor_erases_what_was_done_at_the_door(building):
 
 def test_a_door_that_missed_two_rotations_is_handed_over(building):
     building.start("lobby")
-    keyring = building.desk.link.keyring
-    first = keyring.signer
-    keyring.rotate()
-    keyring.rotate()
+    first = building.desk.link.signer
+    for _ in range(2):
+        rotate_key(building.roster, "tester")
     assert building.desk.sync().complete
     building.stop("lobby")
     building.start("lobby")
     with pytest.raises(KioskdError, match="kid does not name"):
-        building.desk.run(building.desk.link.ask("lobby", Sync(), first))
+        building.desk.run(building.desk.link.ask_with(first, "lobby", Sync()))
 
 
 def test_a_sync_mends_a_door_whose_clock_had_jumped_ahead(building):
@@ -151,7 +154,7 @@ def test_a_sync_mends_a_door_whose_clock_had_jumped_ahead(building):
 
 def test_a_door_set_to_need_contact_grants_only_after_a_recent_sync(building):
     door = building.start("lobby", access=AccessSettings(max_offline_h=1))
-    assert door.on_loop(lambda: door.daemon.remote.out_of_contact)
+    assert door.on_loop(lambda: door.daemon.policy.out_of_contact)
     building.hire("ada", number=ADA)
     building.desk.sync()
     assert door.visit(ADA)["decision"] == "grant"
@@ -165,7 +168,7 @@ def test_watching_follows_the_roster_and_catches_up_a_door_that_returns(building
     desk = building.desk
 
     async def begin():
-        return [asyncio.create_task(Watch(desk, print).run())]
+        return [asyncio.create_task(Watch(desk.service, print).run())]
 
     def soon(condition):
         wait_until(condition, step=lambda: desk.run(asyncio.sleep(0.02)))
@@ -173,7 +176,7 @@ def test_watching_follows_the_roster_and_catches_up_a_door_that_returns(building
     (watching,) = desk.run(begin())
     soon(lambda: building.held("lobby") == {"ada"})
     building.stop("lobby")
-    building.roster.revoke("ada")
+    building.edit.revoke("ada")
     building.start("lobby")
     soon(lambda: "removed" in [event["kind"] for event in building.roster.log.newest(None)])
     assert not watching.done()
@@ -183,28 +186,28 @@ def test_a_month_old_door_does_not_grant_again_until_it_has_had_its_removals(bui
     door = building.start("lobby", access=AccessSettings(max_offline_h=1))
     with building.store("lobby") as store:
         store.put(new_person("ada"), None, LOCAL)
-    building.roster.revoke("ada")
+    building.edit.revoke("ada")
     ask = building.desk.link.ask
 
-    async def losing_removals(door, command, key=None):
+    async def losing_removals(door, command, actor=None):
         if isinstance(command, Sync):
             raise KioskdError("no_reply", "lost")
-        return await ask(door, command, key)
+        return await ask(door, command, actor)
 
     monkeypatch.setattr(building.desk.link, "ask", losing_removals)
     assert not building.desk.sync().complete
-    assert door.on_loop(lambda: door.daemon.remote.out_of_contact)
+    assert door.on_loop(lambda: door.daemon.policy.out_of_contact)
 
 
-def test_a_sync_that_began_before_an_enrolment_does_not_undo_it(building):
+def test_a_removal_that_arrives_after_a_later_enrolment_does_not_undo_it(building, sent):
     building.start("lobby")
     building.hire("ada")
-    building.roster.revoke("ada")
-    desk, before = building.desk, Shares(building.roster)
+    building.edit.revoke("ada")
+    building.desk.sync()
+    (removal,) = sent
     building.hire("ada")
-    assert desk.deliver("ada").complete
-    with pytest.raises(KioskdError, match="sync again"):
-        desk.run(desk.syncer.sync("lobby", before))
+    assert building.desk.sync().complete
+    assert building.desk.ask("lobby", removal).reply.result["moved"] == ["ada"]
     assert building.held("lobby") == {"ada"}
 
 
@@ -213,7 +216,8 @@ def test_a_door_whose_clock_is_hours_ahead_still_takes_a_revocation_and_a_lockdo
     building.hire("ada")
     building.desk.sync()
     door.daemon.store.clock.wall = lambda: time.time() + 12 * 3600
-    assert building.desk.revoke("ada").complete and building.desk.lock_down(True).complete
+    building.desk.revoke("ada")
+    assert building.desk.sync().complete and building.desk.lock_down(True).complete
     assert building.held("lobby") == set()
 
 
@@ -232,18 +236,18 @@ def test_a_door_that_missed_a_lockdown_gets_it_unless_it_was_lifted(building):
 def test_a_door_that_trusts_a_key_unknown_to_the_desk_is_never_confirmed(building):
     building.start("lobby")
     building.hire("ada")
-    desk, trusted = building.desk, building.desk.link.keyring.trusted
+    desk, trusted = building.desk, building.roster.site.trusted
     desk.sync()
     keys = trusted.keys | {"thief": SigningKey.generate("thief").trusted_as("admin")}
     desk.ask("lobby", SetKeys(trusted=TrustedKeys(version=MAX_VERSION, keys=keys)))
-    wait_until(lambda: desk.survey()[0]["problem"])
-    assert "later list of keys" in desk.revoke("ada").failed["lobby"]
+    wait_until(lambda: desk.survey()[0].problem)
+    desk.revoke("ada")
+    assert "other keys" in desk.sync().failed["lobby"]
     assert building.held("lobby") == set()
 
 
 def test_a_rotation_retires_the_desks_own_key_and_not_another_admins(building):
-    keyring = building.desk.link.keyring
-    keyring.add("accounts", "admin")
-    keyring.rotate()
-    keyring.rotate()
-    assert set(keyring.trusted.keys) == {"accounts", "admin-3"}
+    add_key(building.roster, "tester", "accounts", "admin", building.site.folder / "accounts.key")
+    for _ in range(2):
+        rotate_key(building.roster, "tester")
+    assert set(building.roster.site.keys) == {"accounts", "admin-3"}

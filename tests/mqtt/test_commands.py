@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import time
+import unicodedata
 
 import jsonschema
 import jwt
@@ -16,16 +17,19 @@ from kioskd.mqtt.commands import (
     Export,
     List,
     Lockdown,
-    Record,
     Remove,
+    SetKeys,
     Sync,
     TrustClock,
     Unlock,
     Update,
     Verify,
 )
+from kioskd.mqtt.envelope import sign
+from kioskd.mqtt.keys import SigningKey
+from kioskd.mqtt.records import Record, SentPerson
 from kioskd.mqtt.schema import json_schema
-from kioskd.mqtt.signing import sign
+from kioskd.store.keys import TrustedKeys
 from kioskd.store.templates import as_array
 from tests.support.broker import Listener, wait_until
 from tests.support.door import ADA, DOOR, RunningDoor, faces_of, frames_of, photos_of
@@ -131,7 +135,7 @@ def test_a_bad_command_gets_a_code_and_changes_nothing(desk, door):
 
 
 def test_retained_command_does_not_open_the_door_now_or_at_each_boot(desk, settings):
-    _, unlock = sign(desk.keyring.signer, DOOR, Unlock())
+    _, unlock = sign(desk.key, DOOR, Unlock())
     with RunningDoor(settings) as door:
         desk.status()
         retain = lambda: desk.listener.connection.publish_surely(COMMAND, unlock, True)  # noqa: E731
@@ -142,7 +146,7 @@ def test_retained_command_does_not_open_the_door_now_or_at_each_boot(desk, setti
 
 
 def test_repeated_command_changes_nothing_even_after_a_restart_or_a_refusal(desk, settings):
-    obeyed, refused = (sign(desk.keyring.signer, DOOR, Unlock())[1] for _ in range(2))
+    obeyed, refused = (sign(desk.key, DOOR, Unlock())[1] for _ in range(2))
     with RunningDoor(settings) as door:
         desk.status()
         assert [publish(desk, obeyed)["repeated"] for _ in range(2)] == [False, True]
@@ -161,14 +165,14 @@ def test_command_sent_while_the_door_was_off_does_not_wait_for_it(desk, settings
     with RunningDoor(settings):
         desk.status()
     desk.status(lambda status: not status["online"])
-    desk.listener.connection.publish_surely(COMMAND, sign(desk.keyring.signer, DOOR, Unlock())[1])
+    desk.listener.connection.publish_surely(COMMAND, sign(desk.key, DOOR, Unlock())[1])
     wait_until(lambda: raw(desk, "command"))
     with RunningDoor(settings) as door:
         desk.status()
         assert (people(desk), door.pulses()) == ({}, 0)
 
 
-@pytest.mark.parametrize(("lifetime_s", "code"), [(-1, "expired"), (3600, "expiry_too_far")])
+@pytest.mark.parametrize(("lifetime_s", "code"), [(-1, "expired"), (60, "expiry_too_far")])
 def test_expired_or_long_lived_unlock_changes_nothing(desk, door, lifetime_s, code):
     assert publish(desk, by_hand(desk, lifetime_s, command="unlock"))["code"] == code
     assert door.pulses() == 0
@@ -206,7 +210,7 @@ def test_deleting_a_person_leaves_no_face_data_at_the_broker_or_the_door(desk, d
 
 def test_a_flood_of_forgeries_writes_nothing_and_a_visitor_still_gets_in(desk, door):
     enroll(desk)
-    forged = sign(desk.keyring.signer, DOOR, Unlock())[1][:-8] + b"AAAAAAAA"
+    forged = sign(desk.key, DOOR, Unlock())[1][:-8] + b"AAAAAAAA"
     for _ in range(2000):
         desk.listener.connection.publish(COMMAND, forged)
     assert door.visit(ADA)["decision"] == "grant"
@@ -219,7 +223,7 @@ def test_no_order_or_repeat_of_commands_revives_a_removed_person(desk, door):
     for person in map(str, range(60)):
         last = rng.randint(2, 6)
         for version in range(1, last):
-            record = Record(person=new_person(person), version=version, faces="")
+            record = Record(person=SentPerson.of(new_person(person)), version=version, faces="")
             kinds = [
                 Sync(put=[record]),
                 Update(person=person, version=version, name="changed"),
@@ -228,7 +232,7 @@ def test_no_order_or_repeat_of_commands_revives_a_removed_person(desk, door):
             ]
             commands += rng.choices(kinds, weights=(8, 2, 2, 1))
         commands += rng.choices([Remove(person=person, version=last), Sync(remove={person: last})])
-    signed = [sign(desk.keyring.signer, DOOR, command) for command in commands * 2]
+    signed = [sign(desk.key, DOOR, command) for command in commands * 2]
     for _, message in rng.sample(signed, len(signed)) + rng.sample(signed, 100):
         desk.listener.connection.publish(COMMAND, message)
     wait_until(lambda: {reply["id"] for reply in desk.on("reply")} == dict(signed).keys())
@@ -263,6 +267,28 @@ def enrolment_by_hand(desk, fields):
 
 
 def by_hand(desk, lifetime_s, **fields):
-    key, claims = desk.keyring.signer, {"jti": "1", "aud": DOOR, "exp": time.time() + lifetime_s}
+    key, claims = desk.key, {"jti": "1", "aud": DOOR, "exp": time.time() + lifetime_s}
     private = jwt.Key.load(key.private, "EdDSA")
     return jwt.encode(claims | fields, private, headers={"kid": key.name})
+
+
+def test_a_name_of_endless_accents_is_refused_before_it_is_normalised(desk, door, monkeypatch):
+    lengths, normalize = [], unicodedata.normalize
+    monkeypatch.setattr(
+        unicodedata,
+        "normalize",
+        lambda form, text: lengths.append(len(text)) or normalize(form, text),
+    )
+    name = "a" + "\u0301\u0316" * 50_000
+    reply = publish(desk, by_hand(desk, 60, command="remove", person=name, version=1))
+    assert "200 characters" in reply["message"] and max(lengths) <= 1000
+
+
+def test_a_camera_enrolment_ends_with_its_key(desk, door):
+    command_id = desk.send(Enroll(person="ada", version=1, camera=True))
+    wait_until(lambda: door.daemon.controls.session)
+    other = {"other": SigningKey.generate("other").trusted_as("admin")}
+    assert desk.ask(SetKeys(trusted=TrustedKeys(version=2, keys=other)))["code"] == "ok"
+    door.camera.show(frames_of(ADA, seconds=3))
+    assert wait_until(lambda: desk.reply_to(command_id))["code"] == "unknown_key"
+    assert door.events("enrolled") == []

@@ -3,10 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from kioskd.fleet.desk import Desk
 from kioskd.mqtt.commands import COMMANDS
 from kioskd.mqtt.messages import AccessEvent
 from tests.support.door import ADA, RunningDoor, photos_of
+from tests.support.site import BlockingDesk
 
 
 def test_the_client_in_the_docs_enrols_someone_with_only_paho_and_pyjwt(site):
@@ -14,7 +14,7 @@ def test_the_client_in_the_docs_enrols_someone_with_only_paho_and_pyjwt(site):
     (client,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert "import kioskd" not in client
     (site.folder / "ada.jpg").write_bytes(photos_of(ADA)[0])
-    with RunningDoor(site.install("lobby")), Desk(site.fleet) as desk:
+    with RunningDoor(site.install("lobby")), BlockingDesk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 30)
         ran = subprocess.run([sys.executable, "-c", client], cwd=site.folder, capture_output=True)
         assert ran.stdout.startswith(b"ok Enrolled ada"), ran.stderr

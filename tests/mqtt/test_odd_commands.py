@@ -35,7 +35,7 @@ def odd_values(rng, version):
 
 
 def test_none_is_an_internal_error_and_the_door_goes_on_deciding(desk, door):
-    rng, key = random.Random(0), desk.keyring.signer
+    rng, key = random.Random(0), desk.key
     private, codes = jwt.Key.load(key.private, "EdDSA"), set()
     names = sorted(COMMANDS.keys() - {"capture", "verify", "lockdown"})  # They hold the door up.
     for number in range(1, 300):

@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 
 from kioskd.errors import KioskdError
 from kioskd.mqtt.commands import COMMANDS, Remove
-from kioskd.mqtt.keys import SigningKey, TrustedKeys
+from kioskd.mqtt.envelope import claimed_id, sign, verify
+from kioskd.mqtt.keys import SigningKey
 from kioskd.mqtt.schema import json_schema
 from kioskd.mqtt.settings import BrokerSettings
-from kioskd.mqtt.signing import claimed_id, sign, verify
 from kioskd.mqtt.topics import MAX_COMMAND_BYTES
+from kioskd.store.keys import TrustedKeys
 
 KEYS = {role: SigningKey.generate(role) for role in ("admin", "enroller", "operator", "terminal")}
 TRUSTED = TrustedKeys(version=1, keys={role: key.trusted_as(role) for role, key in KEYS.items()})
@@ -80,8 +81,11 @@ def test_a_payload_cannot_be_swapped_under_a_signature():
     ("role", "allowed"),
     [
         ("admin", set(COMMANDS)),
-        ("enroller", {"enroll", "update", "remove", "list"}),
-        ("operator", {"unlock", "lockdown", "list", "audit"}),
+        (
+            "enroller",
+            {"enroll", "update", "remove", "list", "capture", "compare", "recall", "sync"},
+        ),
+        ("operator", {"unlock", "lockdown", "list", "audit", "compare"}),
         ("terminal", {"verify"}),
     ],
 )

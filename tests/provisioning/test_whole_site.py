@@ -6,11 +6,10 @@ from datetime import datetime
 
 from jinja2 import Environment
 
-from kioskd.fleet.keyring import Keyring
 from kioskd.lab.simulation.visits import photos, save_frames
 from kioskd.mqtt.commands import Lockdown
+from kioskd.mqtt.envelope import sign
 from kioskd.mqtt.keys import SigningKey
-from kioskd.mqtt.signing import sign
 from tests.support.broker import Listener, wait_until
 from tests.support.door import ADA, RunningDoor, door_settings
 
@@ -24,7 +23,7 @@ def confirmed(site, *command):
 
 
 def obeys(site, key_name):
-    key = SigningKey.load(Keyring(site.fleet).path_of(key_name))
+    key = SigningKey.load(next(site.folder.rglob(f"{key_name}.key")))
     command_id, message = sign(key, "front", Lockdown(on=False))
     with Listener(site.desk_settings) as desk:
         desk.connection.publish("kioskd/front/command", message)
@@ -39,7 +38,12 @@ def test_keys_rotate_with_no_visit_even_to_a_door_that_was_off(site):
         confirmed(site, "sync")
         assert not obeys(site, "admin-1")
         assert "1 of 1" in site.run("rotate-key").output
-        assert "1 of 1" in site.run("add-key", "reception", "--role", "operator").output
+        assert (
+            "1 of 1"
+            in site.run(
+                "add-key", "reception", "--role", "operator", "--out", site.folder / "reception.key"
+            ).output
+        )
         assert [obeys(site, key) for key in ("admin-2", "admin-3", "reception")] == [0, 1, 1]
         assert "1 of 1" in site.run("drop-key", "reception").output
         assert not obeys(site, "reception")

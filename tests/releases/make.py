@@ -8,29 +8,26 @@ import tempfile
 from pathlib import Path
 
 from kioskd import __version__
-from kioskd.access.credentials import digest_secrets
-from kioskd.fleet.desk import Desk
 from kioskd.fleet.roster import ROSTER_NAME
 from kioskd.lab.simulation.visits import photos, save_frames
 from kioskd.store.state import DATABASE_NAME, Store
 from tests.support.door import ADA, BO, STRANGER, RunningDoor
-from tests.support.site import Site
+from tests.support.site import BlockingDesk, Site
 
 
 def make(site, release):
-    def run(*arguments):
-        assert site.run(*arguments).exit_code == 0
+    def run(*arguments, **options):
+        assert site.run(*arguments, **options).exit_code == 0
 
     settings = site.install("lobby")
-    with RunningDoor(settings), Desk(site.fleet) as desk:
+    with RunningDoor(settings), BlockingDesk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 60)
         run("set-group", "cleaners", "--door", "lobby", "--schedule", "mon-fri 18:00-02:00")
         for name, number in (("ada", ADA), ("bo", BO), ("gone", STRANGER)):
             *enrolled, later = save_frames(photos(number, count=4), site.folder / name)
-            run("enroll", name, *enrolled, "--consent", "form 118")
+            run("enroll", name, *enrolled, "--consent", "form 118", "--group", "all-doors")
             shutil.copy(later, release / f"{name}.jpg")
-        secrets = digest_secrets({"card": "4412347", "pin": "9035"}, desk.roster.holders.salt)
-        desk.roster.put(desk.roster.people.get("ada").changed(name="Zoë Ada", **secrets), None)
+        run("update", "ada", "--name", "Zoë Ada", "--card", "4412347", "--pin", input="9035\n")
         run("update", "bo", "--group", "cleaners", "--valid-until", "2037-03-31")
         run("revoke", "gone")
         run("sync")

@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from kioskd.access.credentials import card_digest, pin_digest
+from kioskd.access.credentials import card_digests, pin_digest
 from kioskd.cli.main import app
-from kioskd.fleet.desk import Desk
 from kioskd.fleet.roster import ROSTER_NAME
 from kioskd.store.state import Store
 from tests.support.door import RunningDoor
+from tests.support.site import BlockingDesk
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{ROSTER_NAME}"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
@@ -34,9 +34,11 @@ def test_its_state_folder_keeps_faces_rules_secrets_and_trail(release, tmp_path)
     state = shutil.copytree(release / "state", tmp_path / "state")
     with Store(state) as store:
         store.db.run("UPDATE templates SET model = 'since replaced'")
-        typed = [pin_digest("9035", salt) for salt in store.holders.pin_salts()]
-        assert store.holders.of_pin(typed) == store.holders.of_card(card_digest("4412347"))
-        assert store.holders.of_pin(typed).name == "Zoë Ada"
+        typed = [pin_digest("9035", salt) for salt in store.credentials.pin_salts()]
+        assert store.credentials.of_pin(typed) == store.credentials.of_card(
+            *card_digests("4412347")
+        )
+        assert store.credentials.of_pin(typed).name == "Zoë Ada"
     assert named(state, release) == ["ada", "bo", None]
     _, bo = kioskd(state, "people")
     assert bo["group_schedule"] == ["mon-fri 18:00-02:00"]
@@ -51,12 +53,12 @@ def test_its_roster_agrees_with_its_door_and_fills_a_blank_one(release, site):
     shutil.copytree(release / "state", old.state_dir)
     with Store(old.state_dir) as store:
         store.clock.trust()  # This machine's may be behind the one that made the release.
-    with Desk(site.fleet) as desk:
+    with BlockingDesk(site.fleet) as desk:
         assert len(list(desk.roster.log.newest(None, "gone"))) == 2
-        for settings, differences in ((old, 0), (blank, 2)):
+        for settings, differences in ((old, 4), (blank, 4)):
             with RunningDoor(settings):
                 assert desk.wait_online(["lobby"], 30)
-                assert desk.survey()[0]["differences"] == differences
+                assert desk.survey()[0].differences == differences
                 assert desk.sync().complete
             assert desk.wait_online(["lobby"], 30, online=False)
     assert named(blank.state_dir, release) == ["ada", "bo", None]

@@ -6,9 +6,10 @@ import pytest
 from kioskd.access.credentials import digest_secrets, pin_digest
 from kioskd.access.events import Decision
 from kioskd.access.people import MAX_VERSION, new_person
-from kioskd.daemon.starting import only_daemon_in
+from kioskd.daemon.process import only_daemon_in
 from kioskd.errors import KioskdError
 from kioskd.store.backup import restore
+from kioskd.store.changes import PersonChange
 from kioskd.store.people import Faces
 from kioskd.store.retention import SECONDS_A_DAY, unused_people
 from kioskd.store.state import LOCAL, Store
@@ -36,21 +37,21 @@ def test_deleting_a_person_leaves_no_face_data_in_any_file(store):
 def test_a_removal_that_overtakes_its_enrolment_still_wins(store):
     store.remove("ada", LOCAL, version=2)
     with pytest.raises(KioskdError, match="removed at version 2"):
-        store.put(new_person("ada"), None, LOCAL, version=1)
+        store.change(PersonChange("ada", faces=Faces(), version=1), LOCAL)
     store.put(new_person("ada"), None, LOCAL, version=3)
     assert ids(store) == ["ada"]
 
 
 def test_a_card_or_pin_that_two_people_hold_names_neither(store):
-    secrets = digest_secrets({"card": "77", "pin": "1234"}, store.holders.salt)
+    secrets = digest_secrets({"card": "77", "pin": "1234"}, store.credentials.salt)
     ada, bo = (new_person(name).changed(**secrets) for name in ("ada", "bo"))
     store.put(ada, None, LOCAL)
-    typed = [pin_digest("1234", salt) for salt in store.holders.pin_salts()]
-    assert store.holders.of_pin(typed) == store.holders.of_card(ada.card) == ada
+    typed = [pin_digest("1234", salt) for salt in store.credentials.pin_salts()]
+    assert store.credentials.of_pin(typed) == store.credentials.of_card(ada.card) == ada
     with pytest.raises(KioskdError, match="belongs to 'ada'"):
-        store.holders.refuse_shared(bo)
+        store.credentials.refuse_taken(bo)
     store.put(bo, None, LOCAL)
-    assert store.holders.of_pin(typed) is store.holders.of_card(ada.card) is None
+    assert store.credentials.of_pin(typed) is store.credentials.of_card(ada.card) is None
 
 
 def test_unused_people_expire_but_a_clock_jump_erases_nobody(store):
@@ -106,13 +107,13 @@ def test_a_removal_wins_a_tie_so_that_no_version_is_beyond_it(store):
 
 def test_people_with_cards_may_share_a_pin_but_nobody_a_duress_pin(store):
     def person(name, **secrets):
-        return new_person(name).changed(**digest_secrets(secrets, store.holders.salt))
+        return new_person(name).changed(**digest_secrets(secrets, store.credentials.salt))
 
     store.put(person("ada", card="1", pin="1111", duress_pin="9999"), None, LOCAL)
-    store.holders.refuse_shared(person("bo", card="2", pin="1111"))
+    store.credentials.refuse_taken(person("bo", card="2", pin="1111"))
     for secrets in ({"pin": "1111"}, {"card": "2", "pin": "9999"}):
         with pytest.raises(KioskdError, match="choose another"):
-            store.holders.refuse_shared(person("bo", **secrets))
+            store.credentials.refuse_taken(person("bo", **secrets))
 
 
 def test_someone_who_has_not_started_yet_is_not_unused(store):

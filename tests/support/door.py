@@ -15,11 +15,12 @@ from kioskd.access.people import new_person
 from kioskd.daemon.settings import Settings
 from kioskd.daemon.wiring import open_daemon
 from kioskd.errors import KioskdError
-from kioskd.fleet.keyring import Keyring
 from kioskd.hardware.pins import pin_factory
 from kioskd.lab.simulation import visits
 from kioskd.match.matcher import load_matcher
-from kioskd.mqtt.signing import sign
+from kioskd.mqtt.envelope import sign
+from kioskd.mqtt.keys import SigningKey
+from kioskd.store.keys import TrustedKeys
 from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import as_faces
 from tests.support.broker import Listener, wait_until
@@ -53,7 +54,7 @@ def empty_frames():
 
 def enrol(state, person_id, number=None, secrets=(), **details):
     with Store(state, create=True) as store:
-        details |= digest_secrets(dict(secrets), store.holders.salt)
+        details |= digest_secrets(dict(secrets), store.credentials.salt)
         faces = None if number is None else faces_of(number)
         store.put(new_person(person_id).changed(**details), faces, LOCAL)
 
@@ -178,13 +179,13 @@ class RunningDoor:
 class Commander:
     """Signs commands for one door, and hears all that it says."""
 
-    def __init__(self, keyring, listener):
-        self.keyring = keyring
+    def __init__(self, key, listener):
+        self.key = key
         self.listener = listener
         self.on = listener.on
 
     def send(self, command):
-        command_id, message = sign(self.keyring.signer, DOOR, command)
+        command_id, message = sign(self.key, DOOR, command)
         self.listener.connection.publish(f"kioskd/{DOOR}/command", message)
         return command_id
 
@@ -203,8 +204,9 @@ class Commander:
 @contextmanager
 def commander_on(broker, folder):
     """With the `[mqtt]` table for a door that obeys it."""
-    keyring = Keyring(folder)
-    keyring.rotate()
+    key, file = SigningKey.generate("admin-1"), folder / "trusted-keys.json"
+    trusted = TrustedKeys(version=1, keys={key.name: key.trusted_as("admin")})
+    file.write_text(trusted.model_dump_json())
     with Listener(broker.settings, [f"kioskd/{DOOR}/+"]) as listener:
-        table = dict(broker.settings) | {"trusted_keys_file": keyring.trusted_file}
-        yield Commander(keyring, listener), table
+        table = dict(broker.settings) | {"trusted_keys_file": file}
+        yield Commander(key, listener), table

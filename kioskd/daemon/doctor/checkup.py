@@ -12,8 +12,8 @@ from kioskd.daemon.doctor.network import check_network
 from kioskd.daemon.doctor.sight import check_camera
 from kioskd.daemon.doctor.speed import check_speed
 from kioskd.daemon.doctor.spoof_test import spoof_test
+from kioskd.daemon.process import only_daemon_in
 from kioskd.daemon.settings import Settings
-from kioskd.daemon.starting import only_daemon_in
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.match.matcher import load_matcher

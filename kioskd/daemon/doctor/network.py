@@ -12,10 +12,10 @@ from kioskd.daemon.doctor.finding import Finding, failed, noted, passed
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
 from kioskd.mqtt.connection import Connection
-from kioskd.mqtt.keys import TrustedKeys
 from kioskd.mqtt.messages import Reply
 from kioskd.mqtt.settings import DoorBrokerSettings
 from kioskd.mqtt.topics import topic
+from kioskd.store.keys import TrustedKeys
 
 PATIENCE_S = 15
 RENEW_WITHIN = timedelta(days=60)

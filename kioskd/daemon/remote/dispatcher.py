@@ -10,15 +10,15 @@ from queue import SimpleQueue
 from typing import Any
 
 from kioskd.daemon.remote.authority import Authority
-from kioskd.daemon.remote.outcomes import AtTheDoor, Done, Outcome, Slow
+from kioskd.daemon.remote.steps import AtTheDoor, Done, Slow, Step
 from kioskd.errors import KioskdError
 from kioskd.mqtt.commands import Command
+from kioskd.mqtt.envelope import Signed
 from kioskd.mqtt.messages import Reply
-from kioskd.mqtt.signing import Signed
 from kioskd.store.state import Store
 
 log = logging.getLogger(__name__)
-Handler = Callable[[Any, str], Outcome]  # Takes the command and its signer's name.
+Handler = Callable[[Any, Signed], Step]  # Takes the command, and who signed it.
 
 TURN_BUDGET_S = 0.005
 MAX_WAITING, MAX_UNFINISHED = 1000, 16
@@ -31,7 +31,7 @@ class Dispatcher:
         store: Store,
         authority: Authority,
         handlers: Mapping[type[Command], Handler],
-        send: Callable[[Reply], None],
+        send: Callable[[Reply, Signed], None],
         wake: Callable[[], None],
     ) -> None:
         self._store, self._authority, self._handlers = store, authority, handlers
@@ -73,35 +73,39 @@ class Dispatcher:
             self._refuse(signed, error, for_good=not stored and error.code != "expired")
             return
         if stored:
-            self._send(Reply.model_validate_json(stored).model_copy(update={"repeated": True}))
+            self._send(
+                Reply.model_validate_json(stored).model_copy(update={"repeated": True}), signed
+            )
         else:
             handler = self._handlers[type(signed.command)]
-            self._run(signed, partial(handler, signed.command, signed.signer))
+            self._run(signed, partial(handler, signed.command, signed))
 
-    def _run(self, signed: Signed, step: Callable[[], Outcome]) -> None:
+    def _run(self, signed: Signed, step: Callable[[], Step]) -> None:
         self._unfinished.discard(signed.id)
         try:
             with self._store.db.transaction() if signed.command.once else nullcontext():
+                self._authority.check_signer(signed)  # Again, after slow work.
                 outcome = step()
                 if not isinstance(outcome, Done):
                     self._begin(signed, outcome)
                     return
+                result = outcome.result.as_sent() if outcome.result else {}
                 reply = Reply(
-                    id=signed.id, code=outcome.code, message=outcome.message, result=outcome.result
+                    id=signed.id, code=outcome.code, message=outcome.message, result=result
                 )
                 self._remember(signed, reply)
             outcome.after_commit()
         except Exception as error:
             self._refuse(signed, error, for_good=True)
         else:
-            self._send(reply)
+            self._send(reply, signed)
 
     def _refuse(self, signed: Signed, error: Exception, for_good: bool) -> None:
         reply = refusal(signed.id, error)
         if for_good:  # Or a refused unlock could be replayed once it would work.
             with suppress(KioskdError):
                 self._remember(signed, reply)
-        self._send(reply)
+        self._send(reply, signed)
 
     def _begin(self, signed: Signed, outcome: Slow | AtTheDoor) -> None:
         def resume(value: Any) -> None:

@@ -1,29 +1,38 @@
 """The one object through which the door's loop uses the broker."""
 
+import base64
 import json
 import time
 from collections.abc import Callable
 from functools import partial
 
+from pydantic_core import to_json
+
 from kioskd import __version__
 from kioskd.daemon.controls import Controls
+from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.authority import Authority
-from kioskd.daemon.remote.contact import Contact
-from kioskd.daemon.remote.dispatcher import Dispatcher, Handler
+from kioskd.daemon.remote.dispatcher import Dispatcher, Handler, refusal
 from kioskd.daemon.remote.door_commands import DoorCommands
 from kioskd.daemon.remote.outbox import Outbox
 from kioskd.daemon.remote.people_commands import PeopleCommands
 from kioskd.daemon.remote.reader import Reader
+from kioskd.daemon.remote.reports import Reports
 from kioskd.daemon.remote.sync_commands import SyncCommands
+from kioskd.errors import KioskdError
 from kioskd.mqtt import commands
 from kioskd.mqtt.connection import Connection
+from kioskd.mqtt.envelope import Signed, seal, signature_of
 from kioskd.mqtt.home_assistant import discovery, discovery_topic
-from kioskd.mqtt.messages import ACCESS_LIFETIME_S, Health, Reply, Status
+from kioskd.mqtt.keys import as_text, from_text, load_door_key
+from kioskd.mqtt.messages import ACCESS_LIFETIME_S, AccessEvent, Health, Reply, Status
 from kioskd.mqtt.settings import DoorBrokerSettings
 from kioskd.mqtt.topics import topic
 from kioskd.store.audit import Event
 from kioskd.store.state import Store
 from kioskd.store.templates import Templates
+
+REPORTING = (commands.Compare, commands.Sync, commands.SetState)
 
 
 class Remote:
@@ -36,20 +45,32 @@ class Remote:
         store: Store,
         templates: Templates,
         controls: Controls,
+        policy: Policy,
         wake: Callable[[], None],
-        max_offline_h: float | None = None,
     ) -> None:
         self._door, self._store = door, store
         self._wake, self._home_assistant = wake, settings.home_assistant
         self._health = Health()
         self._published: object = None
-        self._stored = Status(online=True, version=__version__, model=templates.matcher.model_id)
-        self._stored_at_seq: int | None = None
+        self._read_at: object = None
         self._connection = Connection(settings, [topic(door, "command")], client_id=door)
-        self._authority = Authority(store, settings.trusted_keys_file)
-        self._contact = Contact(store, max_offline_h)
+        key = load_door_key(settings.door_key_file) if settings.door_key_file else None
+        if key:
+            self._connection.signature_of = partial(signature_of, key)
+        identity = as_text(key.public_key()) if key else ""
+        self._authority = Authority(store, settings.trusted_keys_file, identity)
+        self._reports = Reports(store, policy, self._authority, self._connection)
+        self._stored = Status(
+            online=True,
+            version=__version__,
+            model=templates.matcher.model_id,
+            board=self._reports.board,
+            host=self._reports.host,
+            run=self._reports.run,
+            understands=commands.UNDERSTOOD,
+        )
         self._outbox = Outbox(door, store, self._connection)
-        self._sync = SyncCommands(door, store, templates, self._contact)
+        self._sync = SyncCommands(door, store, templates.matcher, policy, self._reports)
         people = PeopleCommands(store, templates, controls.enrol_from_camera)
         own = DoorCommands(store, templates, controls, self._authority)
         handlers: dict[type[commands.Command], Handler] = {
@@ -60,25 +81,23 @@ class Remote:
             commands.Export: people.export,
             commands.Capture: people.capture,
             commands.Compare: self._sync.compare,
+            commands.Recall: self._sync.recall,
             commands.Sync: self._sync.sync,
             commands.CheckIn: self._sync.check_in,
             commands.Audit: self._sync.audit,
             commands.Unlock: own.unlock,
             commands.Lockdown: own.lockdown,
+            commands.SetState: own.set_state,
             commands.Verify: own.verify,
             commands.SetKeys: own.set_keys,
             commands.TrustClock: own.trust_clock,
         }
         self._dispatcher = Dispatcher(store, self._authority, handlers, self._reply, wake)
-        self._reader = Reader(door, self._authority, self._dispatcher.offer, self._reply)
+        self._reader = Reader(door, key, self._authority, self._dispatcher.offer, self._reply)
 
     @property
     def fault(self) -> str | None:
         return self._connection.fault or self._outbox.fault
-
-    @property
-    def out_of_contact(self) -> bool:
-        return self._contact.overdue
 
     def start(self) -> None:
         self._connection.on_message = self._reader.offer
@@ -115,11 +134,23 @@ class Remote:
     def _send_access(self, event: Event, decided_s: float) -> None:
         left_s = ACCESS_LIFETIME_S - (time.monotonic() - decided_s)
         if left_s >= 1:
-            live = {"door": self._door, "expires": round(time.time() + left_s, 3)} | event
-            self._connection.publish(topic(self._door, "access"), json.dumps(live), round(left_s))
+            live = AccessEvent.of(self._door, event, expires=round(time.time() + left_s, 3))
+            payload = json.dumps(live.as_sent())
+            self._connection.publish(topic(self._door, "access"), payload, round(left_s))
 
-    def _reply(self, reply: Reply) -> None:
-        self._connection.publish(topic(self._door, "reply"), reply.model_dump_json())
+    def _reply(self, reply: Reply, signed: Signed | None = None) -> None:
+        replies = topic(self._door, "reply")
+        try:
+            # A repeat gets none: its result is of then, and a report would be of now.
+            if signed and reply.ok and isinstance(signed.command, REPORTING) and not reply.repeated:
+                reply = reply.model_copy(update={"report": self._reports.report()})
+            if signed and signed.reply_key and reply.result:
+                sealed = seal(to_json(reply.result), from_text(signed.reply_key), replies)
+                hidden = {"result": {}, "sealed": base64.b64encode(sealed).decode()}
+                reply = reply.model_copy(update=hidden)
+            self._connection.publish(replies, reply.as_json())
+        except KioskdError as error:
+            self._connection.publish(replies, refusal(reply.id, error).as_json())
 
     def _connection_changed(self) -> None:
         if self._home_assistant and self._connection.connected:
@@ -132,19 +163,21 @@ class Remote:
             self._wake()
 
     def _read_status(self) -> None:
-        """Each change of people or keys is an event, so the last event stands for them all."""
-        last_seq, clock_ok = self._store.audit.last_seq, not self._store.clock.now().doubt
-        if (last_seq, clock_ok) == (self._stored_at_seq, self._stored.clock_ok):
+        store, last_seq = self._store, self._store.audit.last_seq
+        clock_ok, state = not store.clock.now().doubt, store.state.digest
+        read_at = last_seq, store.people.last_change, clock_ok, state
+        if read_at == self._read_at:
             return
-        digest, last_events = self._sync.digest, self._store.audit.after(last_seq - 1, 1)
+        last_events = store.audit.after(last_seq - 1, 1)
         read = {
-            "people": len(digest),
-            "digest": str(digest),
+            "people": self._reports.people,
+            "digest": str(self._reports.digest),
+            "state": state,
             "keys": self._authority.digest,
             "clock_ok": clock_ok,
             "last_event": last_events[0]["time"] if last_events else None,
         }
-        self._stored, self._stored_at_seq = self._stored.model_copy(update=read), last_seq
+        self._stored, self._read_at = self._stored.model_copy(update=read), read_at
 
     def _publish_status(self) -> None:
         state = self._connection.connections, self._health, self._stored

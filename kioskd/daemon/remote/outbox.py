@@ -1,11 +1,12 @@
 """Sends the audit trail to the broker, in order, moving on only when the broker has it."""
 
-import json
 import time
 from queue import SimpleQueue
 
 from kioskd.mqtt.connection import Connection
+from kioskd.mqtt.messages import AuditEvent
 from kioskd.mqtt.topics import topic
+from kioskd.store.notes import SENT_SEQ
 from kioskd.store.state import Store
 
 BATCH = 50
@@ -18,7 +19,7 @@ class Outbox:
         self._door, self._store, self._connection = door, store, connection
         self._acknowledgements: SimpleQueue[tuple[int, str | None]] = SimpleQueue()
         self._in_flight: set[int] = set()
-        self._sent_seq: int = store.db.note("sent_seq", 0)
+        self._sent_seq = store.db.read(SENT_SEQ)
         self._batch_end_seq = self._sent_seq
         self._retry_at_s = 0.0
 
@@ -34,11 +35,11 @@ class Outbox:
             return
         if self._batch_end_seq > self._sent_seq:
             self._sent_seq, self.fault = self._batch_end_seq, None
-            self._store.db.set_note("sent_seq", self._sent_seq)
+            self._store.db.write(SENT_SEQ, self._sent_seq)
         if self._connection.connected and time.monotonic() >= self._retry_at_s:
             for event in self._store.audit.after(self._sent_seq, BATCH):
                 self._batch_end_seq = event["seq"]
-                payload = json.dumps({"door": self._door} | event)
+                payload = AuditEvent.of(self._door, event).model_dump_json(exclude_unset=True)
                 number = self._connection.publish_surely(topic(self._door, "audit"), payload)
                 self._in_flight.add(number)
 

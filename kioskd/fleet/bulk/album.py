@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
+from kioskd.access.people import MAX_TYPED_CHARS
 from kioskd.imaging.photos import photos_in
 
 
@@ -30,4 +31,4 @@ class Album:
 
 def fold(name: str) -> str:
     """Windows ignores case in file names, and a Mac spells é in two parts."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFC", name[:MAX_TYPED_CHARS]).casefold()

@@ -21,6 +21,8 @@ from cryptography.hazmat.primitives.serialization import (
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from kioskd.errors import KioskdError
+from kioskd.fleet.site_rules import DoorIdentity
+from kioskd.mqtt.keys import as_text
 
 HOST_NAME = r"[\w-]{1,63}(\.[\w-]{1,63}){0,9}"
 # A Pi that boots with a stale clock must still reach the broker, to hear of revocations.
@@ -52,6 +54,12 @@ def read_certificate(file: Path) -> x509.Certificate:
     return x509.load_pem_x509_certificate(file.read_bytes())
 
 
+def identity_in(file: Path) -> DoorIdentity:
+    certificate = read_certificate(file)
+    key = cast(ec.EllipticCurvePublicKey, certificate.public_key())
+    return DoorIdentity(key=as_text(key), serial=f"{certificate.serial_number:x}")
+
+
 def new_authority(name: str) -> Identity:
     return _issue(name, None, [(x509.BasicConstraints(ca=True, path_length=0), True)], signs=True)
 
@@ -68,10 +76,9 @@ def new_client(authority: Identity | None, user: str) -> Identity:
     return _issue(user, authority, [(usage, False)])
 
 
-def revocation_list(authority: Identity, revoked: Iterable[x509.Certificate]) -> bytes:
+def revocation_list(authority: Identity, serials: Iterable[str]) -> bytes:
     entries = [
-        x509.RevokedCertificateBuilder(certificate.serial_number, VALID_FROM).build()
-        for certificate in revoked
+        x509.RevokedCertificateBuilder(int(each, 16), VALID_FROM).build() for each in serials
     ]
     builder = x509.CertificateRevocationListBuilder(
         issuer_name=authority.certificate.subject,

@@ -9,14 +9,13 @@ from threading import Thread
 
 from kioskd.access.people import next_version
 from kioskd.daemon.loop import Daemon
-from kioskd.daemon.settings import ScreenSettings, Settings, load_settings
+from kioskd.daemon.settings import ScreenSettings, Settings
 from kioskd.daemon.wiring import open_daemon
 from kioskd.errors import KioskdError
-from kioskd.fleet.desk import Desk
 from kioskd.hardware.cameras.source import Source
 from kioskd.lab.broker import HOST, free_port
-from kioskd.lab.demo.site import START_TIMEOUT_S, private_site
-from kioskd.mqtt.commands import Enroll, Remove
+from kioskd.lab.site import ACTOR, START_TIMEOUT_S, ScriptedDesk, private_site
+from kioskd.mqtt.commands import Command, Enroll, Remove
 from kioskd.mqtt.connection import Connection
 from kioskd.mqtt.messages import AccessEvent
 from kioskd.mqtt.topics import topic
@@ -25,7 +24,7 @@ DOOR = "front"
 
 
 class DemoDoor:
-    def __init__(self, desk: Desk, screen_url: str | None) -> None:
+    def __init__(self, desk: ScriptedDesk, screen_url: str | None) -> None:
         self.screen_url = screen_url
         self._desk = desk
         self._version = 0
@@ -39,11 +38,11 @@ class DemoDoor:
         """With no photos, from the door's camera."""
         version = self._next_version()
         command = Enroll(person=person, version=version, photos=list(photos), camera=not photos)
-        print(f"  enroll {person}: {self._desk.ask(DOOR, command).message}")
+        print(f"  enroll {person}: {self._ask(command)}")
 
     def remove(self, person: str) -> None:
         command = Remove(person=person, version=self._next_version())
-        print(f"  remove {person}: {self._desk.ask(DOOR, command).message}")
+        print(f"  remove {person}: {self._ask(command)}")
 
     def next_decision(self, timeout_s: float | None) -> AccessEvent:
         try:
@@ -54,6 +53,9 @@ class DemoDoor:
         print(f"  {event.decision.upper():5}  {event.reason:16} {event.person or ''}".rstrip())
         return event
 
+    def _ask(self, command: Command) -> str:
+        return self._desk.run(self._desk.ask(ACTOR, DOOR, command)).reply.message
+
     def _next_version(self) -> int:
         self._version = next_version(self._version, time.time())
         return self._version
@@ -63,17 +65,16 @@ class DemoDoor:
 def demo_door(camera: Source, screen: bool) -> Iterator[DemoDoor]:
     """Apart from its camera and screen, the door has the settings that its bundle came with."""
     with ExitStack() as stack:
-        site = stack.enter_context(private_site([DOOR]))
+        site, desk = stack.enter_context(private_site([DOOR]))
         page = ScreenSettings(port=free_port()) if screen else None
-        door = DemoDoor(site.desk, f"http://{HOST}:{page.port}/" if page else None)
+        door = DemoDoor(desk, f"http://{HOST}:{page.port}/" if page else None)
         door.listener.start()
         stack.callback(door.listener.stop)
 
-        changes = {"state_dir": site.folder / "state", "screen": page}
-        settings = load_settings(site.settings_file(DOOR)).model_copy(update=changes)
+        settings = site.install(DOOR).model_copy(update={"screen": page})
         print("Starting the door. Its first start compiles the detector, which takes a while.")
         stack.enter_context(_running(settings, camera))
-        if not site.desk.wait_online([DOOR], START_TIMEOUT_S):
+        if not desk.run(desk.wait_online([DOOR], START_TIMEOUT_S)):
             raise KioskdError("demo_failed", "The door did not reach the broker.")
         if page:
             print(f"The kiosk's screen is at {door.screen_url}")

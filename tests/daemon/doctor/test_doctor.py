@@ -13,8 +13,8 @@ from kioskd.cli.main import app
 from kioskd.daemon.doctor import machine, sight
 from kioskd.daemon.doctor.checkup import check_up
 from kioskd.daemon.doctor.network import check_network
+from kioskd.daemon.process import only_daemon_in
 from kioskd.daemon.settings import Settings
-from kioskd.daemon.starting import only_daemon_in
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.hardware.pins import pin_factory

@@ -1,14 +1,16 @@
 """What a command's handler returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from kioskd.mqtt.messages import Message
 
 
 @dataclass(frozen=True)
 class Done:
     message: str
-    result: dict[str, Any] = field(default_factory=dict)
+    result: Message | None = None
     code: str = "ok"
     after_commit: Callable[[], None] = lambda: None
 
@@ -20,7 +22,7 @@ class Slow:
     """
 
     work: Callable[[], Any]
-    finish: Callable[[Any], "Outcome"]
+    finish: Callable[[Any], "Step"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class AtTheDoor:
     """Wait for a visitor. `start` gets a callback to call with a value, or with an error."""
 
     start: Callable[[Callable[[Any], None]], None]
-    finish: Callable[[Any], "Outcome"]
+    finish: Callable[[Any], "Step"]
 
 
-Outcome = Done | Slow | AtTheDoor
+Step = Done | Slow | AtTheDoor

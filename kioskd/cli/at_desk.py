@@ -1,0 +1,61 @@
+"""What every fleet command shares: opening the desk, and ending with the doors' confirmations."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import typer
+
+from kioskd.cli.listing import printable, warn
+from kioskd.cli.options import actor
+
+if TYPE_CHECKING:
+    from kioskd.fleet.confirmations import Confirmations
+    from kioskd.fleet.desk import Desk
+
+Value = TypeVar("Value")
+
+
+def at_desk(folder: Path, work: Callable[["Desk"], Awaitable[Value]]) -> Value:
+    from kioskd.fleet.desk import Desk
+
+    async def opened() -> Value:
+        async with Desk(folder, warn) as desk:
+            return await work(desk)
+
+    return asyncio.run(opened())
+
+
+def deliver(folder: Path, change: Callable[["Desk"], Awaitable[object]]) -> None:
+    """Save a change, then sync every door."""
+
+    async def work(desk: "Desk") -> "Confirmations":
+        await change(desk)
+        return await desk.sync(actor())
+
+    report(at_desk(folder, work))
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line), flush=True)
+
+
+def unconfirmed(confirmations: "Confirmations") -> list[str]:
+    doors_by_reason = defaultdict(list)
+    for door, why in sorted(confirmations.failed.items()):
+        doors_by_reason[why].append(door)
+    return [f"{', '.join(doors)}: {why}" for why, doors in doors_by_reason.items()]
+
+
+def show(confirmations: "Confirmations") -> None:
+    say(*(f"Not confirmed by {line}" for line in unconfirmed(confirmations)), str(confirmations))
+
+
+def report(confirmations: "Confirmations") -> None:
+    """Exits 1 unless every door has confirmed."""
+    show(confirmations)
+    if not confirmations.complete:
+        raise typer.Exit(1)

@@ -1,0 +1,51 @@
+"""After a lost desk: the same roster and log, under a new authority and new keys."""
+
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from cryptography import x509
+
+from kioskd.fleet.desk import Desk
+from kioskd.fleet.door_memory import Recovery
+from kioskd.fleet.memos import Secrets
+from kioskd.fleet.provisioning import certificates, site
+from kioskd.fleet.roster import RECOVERY, SECRETS, Roster
+
+
+class Recovered(NamedTuple):
+    key: str
+    retired: list[str]
+    bundles: dict[str, Path]
+    still_obeying: dict[str, str]  # Doors that have not dropped the old keys, and why
+
+
+async def recover(folder: Path, actor: str, say: Callable[[str], None]) -> Recovered:
+    """The doors are first reached as the lost desk would, so that its keys stop working at once."""
+    with Roster(folder) as roster, roster.db.transaction():
+        old = roster.secrets
+        exposed = (old.current, *old.exposed)
+        roster.db.write(SECRETS, Secrets(current=secrets.token_hex(), exposed=exposed))
+        roster.db.write(RECOVERY, roster.recovery or Recovery())
+        retired = sorted(roster.site.keys)
+        key = site.rotate_key(roster, actor, retire_all=True)
+        roster.trail.record(actor, "site", "authority", {"recovered": (False, True)})
+    async with Desk(folder, say) as desk:
+        await desk.sync(actor)
+        still_obeying = await desk.doors_with_other_keys()
+    with Roster(folder) as roster:
+        _, admin_port = roster.settings.mqtt.address
+        site.issue_authority(folder, _hosts(folder), admin_port - site.ADMIN_PORT_OFFSET)
+        for stale in [*folder.glob("doors/*"), *folder.glob("keys/*.key")]:
+            if stale != folder / f"keys/{key}.key":
+                stale.unlink()
+        bundles = {door: site.add_door(roster, actor, door) for door in roster.doors()}
+        site.write_derived_files(roster)
+    return Recovered(key, retired, bundles, still_obeying)
+
+
+def _hosts(folder: Path) -> list[str]:
+    extensions = certificates.read_certificate(folder / "broker/broker.crt").extensions
+    names = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    return [str(name.value) for name in names]
