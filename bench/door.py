@@ -31,6 +31,7 @@ from kioskd.lab.simulation import visits
 from kioskd.mqtt.commands import Enroll, Unlock
 from kioskd.mqtt.envelope import sign
 from kioskd.store import audit
+from kioskd.store.notes import SENT_SEQ
 from kioskd.store.state import LOCAL, Store
 from kioskd.store.templates import as_array
 from tests.support import door as rig
@@ -134,7 +135,7 @@ def idle(folder, threads=1, seconds=15):
     figures = {}
     with door_with_desk(folder, rig.FedCamera(FPS), threads=threads) as (door, _, _):
         store = door.daemon.store
-        wait_until(lambda: door.on_loop(lambda: store.db.note("sent_seq") == store.audit.last_seq))
+        wait_until(lambda: door.on_loop(lambda: store.db.read(SENT_SEQ) == store.audit.last_seq))
         for name, frames in {"still": still, "everything moving": swaying}.items():
             door.camera.show(frames)
             os.sync()  # or a page that is already dirty could be written again unnoticed

@@ -15,10 +15,8 @@ from statistics import median
 from bench import fleet_rig as rig
 from bench.fleet_commands import commands, events, visitors
 from bench.fleet_rig import seconds
-from kioskd.fleet.desk import Desk
-from kioskd.store.state import Store
 from tests.support import door as one
-from tests.support.site import Site
+from tests.support.site import BlockingDesk, Site
 
 REPEATS = 5
 
@@ -50,24 +48,28 @@ def fill(site, people=1000):
 
 def doors(site, count=40, people=1000):
     rig.hire(site, people, with_faces=people <= 1000)
-    first = filled_door(site)
-    others = [site.install(f"door-{number}") for number in range(1, count)]
-    for settings in others:
-        rig.clone_state(first.state_dir, settings)
-    with rig.doors_without_cameras([first, *others]), Desk(site.fleet) as desk:
+    all_settings = [site.install(f"door-{number}") for number in range(count)]
+    rig.fill_doors(site, all_settings)
+    with rig.doors_without_cameras(all_settings), BlockingDesk(site.fleet) as desk:
         assert desk.wait_online(desk.roster.doors(), 300)
+        assert desk.sync().complete
+        sent_before = desk.link.commands_sent
 
         def command(*arguments):
             return rig.kioskd("fleet", *arguments, "--fleet", site.fleet)
 
         def enrol(number):
-            desk.roster.put(rig.member(people + number), rig.faces(number))
-            return desk.deliver(f"person {people + number}")
+            desk.change_person(rig.member(people + number, with_face=True))
+            return desk.sync()
+
+        def revoke(number):
+            desk.revoke(f"person {number}")
+            return desk.sync()
 
         figures = {"idle sync": repeated(lambda _: desk.sync())}
-        figures["commands a door"] = desk.link.commands_sent / count / REPEATS
+        figures["commands a door"] = (desk.link.commands_sent - sent_before) / count / REPEATS
         return figures | {
-            "revoke": repeated(lambda number: desk.revoke(f"person {number}")),
+            "revoke": repeated(revoke),
             "enrol": repeated(enrol),
             "fleet revoke": repeated(
                 lambda number: command("revoke", f"person {REPEATS + number}")
@@ -81,15 +83,6 @@ def repeated(work):
     took_s = [seconds(work, number) for number in range(REPEATS)]
     desk_cpu_s = round((time.process_time() - began_s) / REPEATS, 3)
     return {"median_s": median(took_s), "max_s": max(took_s), "desk_cpu_s": desk_cpu_s}
-
-
-def filled_door(site):
-    settings = site.install("lobby")
-    with rig.doors_without_cameras([settings]), Desk(site.fleet) as desk:
-        assert desk.wait_online(["lobby"], 60) and desk.sync().complete
-    with Store(settings.state_dir) as store:
-        store.db.set_note("sent_seq", store.audit.last_seq)
-    return settings
 
 
 if __name__ == "__main__":

@@ -11,15 +11,17 @@ from kioskd.access.events import Decision
 from kioskd.access.people import faces_digest
 from kioskd.daemon.settings import RecognitionSettings
 from kioskd.errors import KioskdError
-from kioskd.fleet.desk import Desk
 from kioskd.fleet.log import Position
 from kioskd.fleet.roster import Roster
 from kioskd.hardware.pins import PinSettings
 from kioskd.lab.broker import HOST
 from kioskd.lab.simulation.visits import save_frames
 from kioskd.mqtt import commands as mqtt
+from kioskd.mqtt.records import SentPerson
+from kioskd.store.notes import SENT_SEQ
 from kioskd.store.state import Store
 from tests.support import door as one
+from tests.support.site import BlockingDesk
 
 NEWCOMER = 60  # The people have the first 50 generated faces.
 # Copies of the first event, a minute apart, for a thousand people in turn.
@@ -39,9 +41,8 @@ def commands(site, people):
     pins = PinSettings(factory="mock", relay=17)
     off = RecognitionSettings(liveness="off")
     settings = site.install("lobby").model_copy(update={"pins": pins, "recognition": off})
-    with Roster(site.fleet) as roster, Store(settings.state_dir, create=True) as store:
-        rig.copy_people(roster, store)
-    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, Desk(site.fleet) as desk:
+    rig.fill_doors(site, [settings])
+    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, BlockingDesk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 60)
         figures = {}
         for name, *arguments in desk_commands(site.folder, people):
@@ -64,13 +65,15 @@ def visitors(site, people):
     rig.hire(site, people)
     off, frames = RecognitionSettings(liveness="off"), one.frames_of(NEWCOMER, seconds=3)
     settings = site.install("lobby").model_copy(update={"recognition": off})
-    with Roster(site.fleet) as roster, Store(settings.state_dir, create=True) as store:
-        rig.copy_people(roster, store)
+    rig.fill_doors(site, [settings])
     figures = {}
-    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, Desk(site.fleet) as desk:
+    with one.RunningDoor(settings, one.FedCamera(fps=15)) as door, BlockingDesk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 60)
         door.camera.show(frames)
-        for name, *arguments in ["enroll", "eve", "--camera", "lobby"], ["verify", "lobby", "eve"]:
+        for name, *arguments in (
+            ["enroll", "eve", "--camera", "lobby", "--door", "lobby"],
+            ["verify", "lobby", "eve"],
+        ):
             figures[f"fleet {name}"] = rig.kioskd("fleet", name, *arguments, "--fleet", site.fleet)
     recording, config = (
         save_frames(frames, site.folder / "frames")[0].parent,
@@ -99,21 +102,36 @@ def desk_commands(folder, people):
         (album / f"{index}.jpg").write_bytes(photo)
     staff.write_text(staff_list(people + 20))
     return [
-        *(["enroll", "ada", album], ["update", "ada", "--suspend"], ["people"], ["status"]),
-        *(["people --door", "lobby"], ["sync"], ["log"], ["adopt", "ada", "--from", "lobby"]),
+        *(
+            ["enroll", "ada", album, "--group", "staff"],
+            ["update", "ada", "--suspend"],
+            ["people"],
+            ["status"],
+        ),
+        *(
+            ["people --door", "lobby"],
+            ["sync"],
+            ["log"],
+            ["trail"],
+            ["set-door", "lobby", "--risk", "0.0005"],
+            ["adopt", "ada", "--from", "lobby"],
+        ),
         *(["import", staff, album.parent], ["export", "ada", folder / "1.zip"], ["revoke", "ada"]),
         *(["groups"], ["set-group", "staff", "--all-doors"], ["remove-group", "staff"]),
         *(["unlock", "lobby"], ["lockdown", "--lift"], ["trust-clock"], ["rotate-key"]),
-        *(["add-key", "till", "--role", "terminal"], ["drop-key", "till"]),
+        *(
+            ["add-key", "till", "--role", "terminal", "--out", folder / "till.key"],
+            ["drop-key", "till"],
+        ),
         *(["add-door", "annex"], ["revoke-door", "annex"], ["backup", folder / "2.zip"]),
     ]
 
 
 def staff_list(people):
-    lines, chance = ["Employee ID;Full name;End date;Card number;Picture"], random.Random(0)
+    lines, chance = ["Employee ID;Full name;End date;Card number;Picture;Groups"], random.Random(0)
     for number, card in enumerate(chance.sample(range(1, 10**9), people)):
         end = date.today() + timedelta(chance.randrange(30, 3000))
-        lines.append(f"person {number};Name {number};{end:%d %b %Y};{card};ada")
+        lines.append(f"person {number};Name {number};{end:%d %b %Y};{card};ada;staff,all-doors")
     return "\n".join(lines)
 
 
@@ -130,7 +148,7 @@ def door_commands(folder):
 def mqtt_commands(desk):
     crops = rig.faces(0).crops
     record = mqtt.Record(
-        person=rig.member("new"), version=1, faces=faces_digest(crops), crops=crops
+        person=SentPerson(id="new"), version=1, faces=faces_digest(crops), crops=crops
     )
     return [
         mqtt.Enroll(person="cy", version=1, photos=one.photos_of(one.STRANGER)),
@@ -138,7 +156,7 @@ def mqtt_commands(desk):
         *(mqtt.Export(person="cy"), mqtt.List(), mqtt.Audit(), mqtt.Sync(put=[record])),
         *(mqtt.Compare(buckets=dict.fromkeys(range(256), "")), mqtt.CheckIn(), mqtt.Unlock()),
         *(mqtt.Lockdown(on=False), mqtt.TrustClock(time_s=time.time())),
-        mqtt.SetKeys(trusted=desk.link.keyring.trusted),
+        mqtt.SetKeys(trusted=desk.roster.site.trusted),
         *(mqtt.Verify(person="cy"), mqtt.Capture(), mqtt.Remove(person="cy", version=3)),
     ]
 
@@ -151,9 +169,9 @@ def events(site, count=1_000_000):
         roster.log.add("lobby", Position(), [first])
         store.db.run(LATER_EVENTS.format(columns="n, who"), count)
         roster.db.run(LATER_EVENTS.format(columns="n, 'lobby', n, at, who"), count)
-        store.db.set_note("sent_seq", count)
+        store.db.write(SENT_SEQ, count)
         figures = {"door_mb": store.db.path.stat().st_size // 10**6}
-    with rig.doors_without_cameras([settings]), Desk(site.fleet) as desk:
+    with rig.doors_without_cameras([settings]), BlockingDesk(site.fleet) as desk:
         assert desk.wait_online(["lobby"], 60)
         for options in ([], ["--person", "person 7"], ["--json"], ["--csv"]):
             name = " ".join(["log", *options[:1]])

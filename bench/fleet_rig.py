@@ -1,22 +1,22 @@
 """A site for the fleet's benchmarks: TLS, ACLs, a full roster, and doors without cameras."""
 
 import multiprocessing
-import os
-import shutil
 import subprocess
 import sys
 import threading
 import time
 from contextlib import contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 
-from kioskd.fleet.groups import ALL_DOORS, Group
-
-from kioskd.access.people import new_person
+from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.link import Remote
+from kioskd.fleet.edits import Editor, GroupChange
 from kioskd.fleet.roster import Roster
+from kioskd.fleet.site_rules import ALL_DOORS
+from kioskd.fleet.wanted import Wanted
 from kioskd.match.matcher import load_matcher
+from kioskd.store.changes import PersonChange
+from kioskd.store.people import Faces
 from kioskd.store.state import Store
 from tests.support.door import faces_of
 
@@ -24,9 +24,9 @@ DISTINCT_FACES = 50  # Generating more would take longer than the benchmarks.
 DOORS_A_PROCESS = 100  # paho uses select(), which stops at 1,024 descriptors.
 
 
-def member(number):
+def member(number, with_face):
     details = {"name": f"Name {number}", "consent": "form 1", "groups": [ALL_DOORS, "staff"]}
-    return new_person(f"person {number}").changed(**details)
+    return PersonChange(f"person {number}", details, faces=faces(number) if with_face else Faces())
 
 
 def faces(number):
@@ -35,17 +35,22 @@ def faces(number):
 
 def hire(site, people, with_faces=True):
     with Roster(site.fleet) as roster, roster.db.transaction():
-        roster.set_group(Group(name="staff"))
+        editor = Editor(roster, "bench")
+        editor.set_group(GroupChange("staff", all_doors=True))
         for number in range(people):
-            roster.put(member(number), faces(number) if with_faces else None)
+            editor.change_person(member(number, with_faces))
 
 
-def copy_people(roster, store):
+def fill_doors(site, all_settings):
     """What a sync would leave, in less time."""
-    with store.db.transaction():
-        for person in roster.people:
-            version = roster.people.holding(person.id).version
-            store.people.put(person, version, roster.people.faces(person.id))
+    with Roster(site.fleet) as roster:
+        wanted, people = Wanted(roster), list(roster.people)
+        for settings in all_settings:
+            with Store(settings.state_dir, create=True) as store, store.db.transaction():
+                for person in people:
+                    want = wanted.of(settings.door, person.id)
+                    store.people.put(person, want.version, roster.people.faces(person.id))
+                    store.people.set_label(person.id, want.label)
 
 
 def seconds(work, *arguments):
@@ -63,12 +68,6 @@ def kioskd(*arguments):
     if ran.returncode:
         raise RuntimeError(f"{arguments}: {ran.stderr}")
     return round(time.perf_counter() - began_s, 2)
-
-
-def clone_state(source, settings):
-    settings.state_dir.mkdir(parents=True)
-    with Path(shutil.copy(source / "kioskd.db", settings.state_dir)).open() as copy:
-        os.fsync(copy.fileno())  # Or the first command would wait for it.
 
 
 @contextmanager
@@ -97,9 +96,10 @@ def _run_doors(all_settings):
 
 
 def _run_door(settings, templates):
-    woken, controls = threading.Event(), SimpleNamespace(enrol_from_camera=None)
-    store = Store(settings.state_dir, create=True)
-    remote = Remote(settings.mqtt, settings.door, store, templates, controls, woken.set)
+    controls = SimpleNamespace(enrol_from_camera=None, follow_state=lambda: None)
+    woken, store = threading.Event(), Store(settings.state_dir, create=True)
+    policy = Policy(store, settings)
+    remote = Remote(settings.mqtt, settings.door, store, templates, controls, policy, woken.set)
     remote.start()
     while True:
         woken.clear()

@@ -20,7 +20,7 @@ ENROLLED, STRANGERS = ("s01", "s02", "s03"), ("s04", "s05")
 @pytest.fixture
 def desk(site):
     with Listener(site.desk_settings, [f"kioskd/{DOOR}/+"]) as listener:
-        yield Commander(Keyring(site.fleet), listener)
+        yield Commander(Keyring(site.fleet).held()[0], listener)
 
 
 @contextmanager

@@ -30,7 +30,7 @@ with open_daemon(Settings(state_dir=folder / "new", camera={"source": "absent"})
 """
 
 COMPILES_AT_EVERY_START = """
-import os, signal, numba
+import contextlib, os, signal, numba
 from kioskd.cli.main import main
 from kioskd.daemon import wiring
 from kioskd.hardware import systemd
@@ -40,7 +40,11 @@ def notify(message):
         print("ready", os.getpid())
         signal.raise_signal(signal.SIGTERM)
 
-systemd.notify, wiring.return_large_blocks = notify, numba.njit(lambda _: None)
+def compiling(_):
+    numba.njit(lambda: None)()
+    return contextlib.nullcontext()
+
+systemd.notify, wiring.threadpool_limits = notify, compiling
 print("start", os.getpid(), flush=True)
 main()
 """

@@ -83,7 +83,7 @@ def _check_acknowledged(state, desk, sent):
         store.db.check()
         for command in (sent[reply["id"]] for reply in desk.on("reply") if reply["code"] == "ok"):
             if not isinstance(command, Unlock):
-                held = store.people.holding(command.person)
+                held = store.people.stamp(command.person)
                 assert held.version >= command.version
                 if held.version == command.version:
                     assert held.present == bool(held.faces) == isinstance(command, Enroll)
