@@ -246,7 +246,7 @@ def soak(folder, frames=1_000_000):
             while camera.delivered < frames * fifth // 5:
                 time.sleep(0.05)
                 for name in rig.PINS:  # a mock pin keeps its whole history
-                    door.pin(name).clear_states()
+                    del door.pin(name).states[:-1]
             figures.append({"frames": camera.delivered, **decisions, **_held(folder / "state")})
     return figures
 
