@@ -1,8 +1,8 @@
 """What the door decides and what it notices. Events hold no image, template, PIN or card number."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum, auto
-from typing import Literal
+from typing import Any, Literal
 
 EventKind = Literal[
     "started",
@@ -89,11 +89,26 @@ class Method(StrEnum):
 
 
 @dataclass(frozen=True)
+class Explanation:
+    """Why a face was refused, for the audit trail alone: at the door it would guide a guesser."""
+
+    quality: dict[str, float] | None  # Of the look that came nearest; see imaging/quality.py
+    nearest: str | None
+    margin: float | None  # 1 or more matches. Each 1 less is e times likelier for a stranger.
+
+
+@dataclass(frozen=True)
 class Decision:
     reason: Reason
     person: str | None = None
     method: Method = Method.FACE
     other_faces: int = 0
+    explanation: Explanation | None = field(default=None, compare=False)
+
+    @property
+    def public(self) -> dict[str, Any]:
+        """Its fields, but for the explanation."""
+        return {key: value for key, value in asdict(self).items() if key != "explanation"}
 
     @property
     def granted(self) -> bool:

@@ -187,7 +187,7 @@ class Gatekeeper:
         return [self._decide(each, now_s) for each in (results[:1] if self.claim else results)]
 
     def _decide(self, result: VisitResult, now_s: float) -> Decision:
-        reason, person = result
+        reason, person, why = result.reason, result.person, result.explanation
         claim = self.claim
         if claim:
             person = claim.person
@@ -196,11 +196,11 @@ class Gatekeeper:
             reason = objection or Reason.MATCH
         self._count(reason, person, now_s)
         if claim is None:
-            return Decision(reason, person, Method.FACE, self._other_faces)
+            return Decision(reason, person, Method.FACE, self._other_faces, why)
         self.claim = None
         self._doorway.close_visits()
         method = Method.of(claim.by, claim.proof)
-        return Decision(reason, person, method, self._other_faces)
+        return Decision(reason, person, method, self._other_faces, why)
 
     def _count(self, reason: Reason, person: str | None, now_s: float) -> None:
         if reason is Reason.MATCH and person:

@@ -83,6 +83,9 @@ class Details(Section):
 class Person(Details):
     id: Name
     enrolled_at: datetime | None = None
+    unlearned_at: datetime | None = Field(
+        default=None, description="When doors were last told to drop the samples that they learned"
+    )
     group_schedule: Schedule = Field(
         default=(), description="The hours that their groups give this door"
     )

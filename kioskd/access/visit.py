@@ -8,15 +8,18 @@ Invariants:
 - A tally is started afresh only at a tenth of the risk: time at the door buys little.
 """
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
 
 from kioskd.access.continuity import Likeness, Look, ProofOfLife, TurnedAway, look_at
-from kioskd.access.events import Reason
+from kioskd.access.events import Explanation, Reason
 from kioskd.access.tally import FIRST_CHANCE, LATER_CHANCE, MIN_LOOKS, Tally
 from kioskd.arrays import Image, Vector
-from kioskd.detect.face import Face
+from kioskd.detect.face import Box, Face
+from kioskd.imaging.quality import Quality
 from kioskd.liveness.check import Liveness, Terms
 from kioskd.liveness.verdict import Colour, Doubt, Verdict
 from kioskd.match.gallery import Match
@@ -35,9 +38,11 @@ class Phase(Enum):
     OVER = auto()  # matched, or out of tries
 
 
-class VisitResult(NamedTuple):
+@dataclass(frozen=True)
+class VisitResult:
     reason: Reason
     person: str | None = None
+    explanation: Explanation | None = field(default=None, compare=False)
 
 
 class Attempt(NamedTuple):
@@ -59,6 +64,7 @@ class Stages(NamedTuple):
     min_face_px: int
     try_s: float
     covering: Callable[[Image, Face], str | None] = lambda _image, _face: None
+    quality: Callable[[Image, Box], Quality | None] = lambda _image, _box: None
 
 
 class Visit:
@@ -77,6 +83,8 @@ class Visit:
         self._looks_in_try = self._covered_in_try = 0
         self._denial: VisitResult | None = None
         self._likeness: Likeness | None = None
+        self._quality: Quality | None = None
+        self._nearest: Match | None = None
         self.matched: str | None = None
         self.has_shown_life = False
         self.guidance = Guidance()
@@ -110,6 +118,7 @@ class Visit:
         if look and look.facing and near:
             match = recognise(look.vector)
             self._compare_with_visitor(look, match)
+            self._note_nearest(image, face, match)
             if must_wait and self._phase is not Phase.OVER and not self._looks_in_try:
                 self._phase = Phase.HELD_BACK
         result = self._weigh(match, now_s) if near and may_try else None
@@ -192,9 +201,26 @@ class Visit:
         if self._try_s != self._stages.try_s:  # The next try gets a challenge of its own.
             self._life.restart()
             self._verdict, self._try_s = None, self._stages.try_s
+        result = replace(result, explanation=self._explanation())
         earlier, self._denial = self._denial, result
         # Each failed challenge is a guess, and must count.
         return None if earlier and result.reason is not Reason.CHALLENGE_FAILED else result
+
+    def _note_nearest(self, image: Image, face: Face, match: Match) -> None:
+        nearer = self._nearest is None or match.margin > self._nearest.margin
+        if nearer:
+            self._nearest = match
+        # Measuring takes half a millisecond, which a visit that is going well is spared.
+        if nearer if match.person is None else self._looks_in_try == 3 * MIN_LOOKS:
+            self._quality = self._stages.quality(image, face.box)
+
+    def _explanation(self) -> Explanation | None:
+        if not (match := self._nearest):
+            return None
+        margin = round(match.margin, 1) if match.nearest and math.isfinite(match.margin) else None
+        return Explanation(
+            self._quality._asdict() if self._quality else None, match.nearest, margin
+        )
 
     def _raise_the_bar(self) -> None:
         self._standard = LATER_CHANCE

@@ -3,7 +3,6 @@
 import faulthandler
 import json
 import logging
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -65,7 +64,7 @@ def replay(
     ):
         attempted = True
         if as_json:
-            event = {"at_s": round(at_s, 3), "decision": decision.decision, **asdict(decision)}
+            event = {"at_s": round(at_s, 3), "decision": decision.decision, **decision.public}
             print(json.dumps(event), flush=True)
         else:
             who = decision.person or ""

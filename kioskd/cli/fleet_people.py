@@ -131,6 +131,16 @@ def revoke(person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
 
 
 @app.command()
+def unlearn(person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
+    """Have every door drop the samples that it has learned of a person. Their enrolment stays."""
+    from kioskd.store.names import find_person
+
+    deliver(
+        fleet, lambda desk: desk.forget_learned(actor(), find_person(desk.roster.people, person_id))
+    )
+
+
+@app.command()
 def people(
     words: Annotated[str | None, typer.Argument(help="Part of an id or a name.")] = None,
     door: Annotated[str | None, typer.Option(help="Ask this door, not the roster.")] = None,

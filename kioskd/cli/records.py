@@ -51,7 +51,8 @@ def export(person_id: PersonId, file: NewFile, state: StateFolder) -> None:
 
     with Store(state) as store:
         person_id = find_person(store.people, person_id)
-        export_person(store.people, person_id, store.audit.newest(None, person_id), file)
+        events, learned = store.audit.newest(None, person_id), store.learned.of(person_id).crops
+        export_person(store.people, person_id, events, file, learned=learned)
         store.audit.record(Change("exported", LOCAL, person_id))
     print(printable(f"Wrote {file}."))
 

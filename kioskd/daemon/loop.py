@@ -13,6 +13,7 @@ from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
+from kioskd.daemon.learning import learn_from
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.process import return_free_pages
@@ -91,7 +92,9 @@ class Daemon:
             self.pipeline.liveness.see_infrared(*beside)
         self.pipeline.liveness.driven_stops = self.camera.driven_stops(frame.taken_s)
         session = self.controls.session
-        self.door.conclude(*self.pipeline.process(*frame, session.offer if session else None))
+        decisions = self.pipeline.process(*frame, session.offer if session else None)
+        self.door.conclude(*decisions)
+        learn_from(decisions, frame.image, self.pipeline, self.templates)
         if visitor := self.pipeline.gatekeeper.visitor:
             self.camera.meter(frame, visitor.box)
         self.health.report({"vision": self.pipeline.fault}, frame.taken_s)

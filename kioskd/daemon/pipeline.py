@@ -18,6 +18,7 @@ from kioskd.detect.finder import FaceFinder
 from kioskd.detect.watcher import Watcher
 from kioskd.hardware.cameras.camera import Camera
 from kioskd.hardware.cameras.choose import choose_source
+from kioskd.imaging.quality import Quality
 from kioskd.liveness.check import Equipment, Liveness
 from kioskd.liveness.infrared import ROUGH_SIZE_RATIO, Infrared
 from kioskd.match.covering import covering
@@ -95,7 +96,9 @@ def build_pipeline(
     if recording:
         equipment = Equipment(infrared_only=equipment.infrared_only, recording=True)
     liveness = Liveness(chosen.liveness, SystemRandom(), equipment)
-    doorway = Doorway(Stages(templates.matcher, liveness, chosen.min_face_px, TRY_S, covering))
+    doorway = Doorway(
+        Stages(templates.matcher, liveness, chosen.min_face_px, TRY_S, covering, Quality.of)
+    )
     atm = settings.access.mode == "atm" and not recording
     gatekeeper = Gatekeeper(doorway, templates.gallery, refusal, backoff, atm, templates.has_face)
     return Pipeline(Watcher(finder), liveness, gatekeeper, templates.refresh)

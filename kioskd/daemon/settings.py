@@ -57,6 +57,7 @@ class RecognitionSettings(Section):
     risk: Risk = choices.DEFAULT_RISK
     liveness: choices.LivenessMode = "passive"
     min_face_px: int = Field(default=choices.DEFAULT_MIN_FACE_PX, ge=40, le=1000)
+    learn: bool = True
     skin_gate: bool = False
     threads: int = Field(default=1, ge=1, le=16)
 

@@ -62,7 +62,10 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     store.db.check()
     store.db.scrub()
     still_starting = partial(systemd.notify, STILL_STARTING)
-    templates = Templates(store.people, recognition.matcher, recognition.risk, still_starting)
+    learned = store.learned if recognition.learn else None
+    templates = Templates(
+        store.people, recognition.matcher, recognition.risk, still_starting, learned
+    )
     policy = Policy(store, settings)
     backoff = Backoff(dict(store.db.read(FAILURES)), time.monotonic())
     pipeline = build_pipeline(settings, templates, policy.refusal, backoff)

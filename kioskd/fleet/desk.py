@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +57,11 @@ class Desk(Doors):
             who = find_person(self.roster.people, who)
         Editor(self.roster, actor).revoke(who)
         return who
+
+    async def forget_learned(self, actor: str, person_id: str) -> Standing:
+        """Every door drops the samples that it has kept of them."""
+        change = PersonChange(person_id, {"unlearned_at": datetime.now(UTC)})
+        return await self.change_person(actor, change)
 
     async def capture(self, actor: str, door: str) -> list[bytes]:
         return (await self.fetch(actor, door, Capture(), Captured)).crops

@@ -32,6 +32,7 @@ class SentPerson(Details):
 
     id: Name
     enrolled_at: datetime | None = None
+    unlearned_at: datetime | None = None
     group_schedule: Schedule = ()
     card: CardDigest | None = None
     pin: PinDigest | None = None

@@ -64,6 +64,7 @@ class AuditTrail:
                 if happening.granted and happening.person:
                     mark_used(self._db, happening.person)
             event |= asdict(happening)
+            event |= event.pop("explanation", None) or {}
             sql = "INSERT INTO events VALUES (?, ?, ?)"
             self._db.run(sql, seq, happening.person, json.dumps(event))
             self._db.run("DELETE FROM events WHERE seq <= ?", seq - KEPT_EVENTS)

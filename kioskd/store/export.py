@@ -16,6 +16,7 @@ def export_person(
     events: Iterable[Event],
     path: Path,
     changes: Sequence[object] = (),
+    learned: Sequence[bytes] = (),
 ) -> None:
     """Someone removed still has events."""
     events = list(events)
@@ -26,5 +27,5 @@ def export_person(
         archive.writestr("events.json", json.dumps(events, ensure_ascii=False, indent=2))
         if changes:
             archive.writestr("changes.json", json.dumps(changes, ensure_ascii=False, indent=2))
-        for number, crop in enumerate(people.crops(person_id), 1):
+        for number, crop in enumerate([*people.crops(person_id), *learned], 1):
             archive.writestr(f"face-{number}.jpg", crop)

@@ -60,6 +60,15 @@ CREATE TABLE commands (
 """,
     PEOPLE_LABELS
     + """
+CREATE TABLE learned (
+    person TEXT NOT NULL REFERENCES people,
+    position INTEGER NOT NULL,
+    jpeg BLOB NOT NULL,
+    model TEXT NOT NULL,
+    vector BLOB NOT NULL,
+    basis TEXT NOT NULL,
+    PRIMARY KEY (person, position)
+);
 CREATE TABLE memos (person TEXT PRIMARY KEY REFERENCES people, memo TEXT NOT NULL);
 INSERT INTO notes SELECT 'door_state', '{"lockdown":true,"ordered_by":"(upgrade)"}'
     FROM notes WHERE key = 'lockdown' AND value = 'true';

@@ -14,6 +14,7 @@ from kioskd.store.commands import HandledCommands
 from kioskd.store.credentials import Credentials
 from kioskd.store.database import Database
 from kioskd.store.door_state import DOOR_STATE, DoorState
+from kioskd.store.learned import Learned
 from kioskd.store.people import Faces, People
 from kioskd.store.retention import unused_people
 from kioskd.store.schema import DOOR_MIGRATIONS
@@ -42,6 +43,7 @@ class Store:
         self.clock = Clock(self.db, wall)
         self.people = People(self.db)
         self.credentials = Credentials(self.people)
+        self.learned = Learned(self.people)
         self.audit = AuditTrail(self.db, self.clock)
         self.commands = HandledCommands(self.db)
 
@@ -64,6 +66,7 @@ class Store:
     def change(self, change: PersonChange, by: str, actor: str | None = None) -> None:
         with self.db.transaction():
             known = apply_change(self.people, change).before
+            self.learned.drop_if_outdated(change.person)
             self.audit.record(Change("updated" if known else "enrolled", by, change.person, actor))
 
     def put(
@@ -78,6 +81,7 @@ class Store:
         with self.db.transaction():
             known = self.people.stamp(person.id).present
             self.people.put(person, version or self.people.version_for(person.id), faces)
+            self.learned.drop_if_outdated(person.id)
             self.audit.record(Change("updated" if known else "enrolled", by, person.id, actor))
 
     def remove(
@@ -95,6 +99,7 @@ class Store:
                 return
             version = self.people.version_for(person_id, version, removal=True)
             self.people.remove(person_id, version, withdrawn)
+            self.learned.drop_if_outdated(person_id)
             if held.present:
                 self.db.run("DELETE FROM memos WHERE person = ?", person_id)
                 self.audit.record(Change("removed", by, person_id, actor))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from kioskd.match.crops import embed_crop
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import Matcher, load_matcher
 from kioskd.store.database import STORAGE_CODES
+from kioskd.store.learned import Learned
 from kioskd.store.notes import MATCHING
 from kioskd.store.people import Faces, People
 
@@ -61,7 +63,9 @@ class Templates:
         matcher: str | None = None,
         risk: float = DEFAULT_RISK,
         on_rebuilt: Callable[[], None] = lambda: None,
+        learned: Learned | None = None,
     ) -> None:
+        self._learned = learned
         self._people, self._db, self._on_rebuilt = people, people.db, on_rebuilt
         self._writable = not self._db.value("PRAGMA query_only")
         self._change = 0
@@ -86,7 +90,25 @@ class Templates:
                     self.gallery.remove(person_id)
             self.gallery.update(found)
             self._loaded |= {person_id: stamps[person_id] for person_id in batch}
+        if changed and self._learned:
+            owners = self._learned.owners()
+            for person_id in changed:
+                samples = self.learned_samples(person_id) if person_id in owners else []
+                self.gallery.set_learned(person_id, [sample.vector for sample in samples])
         self._change = latest
+
+    def learned_samples(self, person_id: str) -> list[Sample]:
+        faces = self._learned.of(person_id) if self._learned else Faces()
+        if faces.model == self.matcher.model_id:
+            return list(map(Sample, faces.crops, as_array(faces.vectors)))
+        with suppress(KioskdError):  # What the new matcher cannot use will be learned again.
+            return usable_samples(self.matcher, faces.crops)
+        return []
+
+    def keep_learned(self, person_id: str, samples: Sequence[Sample]) -> None:
+        if self._learned:
+            self._learned.replace(person_id, *as_faces(self.matcher, samples))
+            self.gallery.set_learned(person_id, [sample.vector for sample in samples])
 
     def has_face(self, person_id: str) -> bool:
         """Whether one is enrolled, even if the gallery lacks it because no sample is usable."""

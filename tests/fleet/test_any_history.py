@@ -20,7 +20,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -88,7 +87,8 @@ class Building(RuleBasedStateMachine):
         self.installed = {door: self.site.install(door) for door in DOORS}
         self.boards = {door: self.blank(door).start() for door in DOORS}
         self.twins, self.door_backups, self.backups, self.slow = {}, {}, [], None
-        self.confirmed, self.informed = set(), set()
+        self.confirmed, self.informed, self.remembering = set(), set(), frozenset()
+        self.steps, self.revoked_s = 0, {}
         # Until a change is made blind, at a restored desk, doors must agree with the model exactly.
         self.exact = True
         self.desks = [self.open_desk(), self.open_desk()]
@@ -136,7 +136,7 @@ class Building(RuleBasedStateMachine):
 
     def delivered(self, admin, trouble):
         """A sync, perhaps through a bad network, or killed part of the way."""
-        desk, rng = self.desks[admin], random.Random(counts["steps"] % 7)
+        desk, rng = self.desks[admin], random.Random(self.steps)
         syncing = self.loop.create_task(desk.sync("admin"))
 
         def fate(_topic):
@@ -174,22 +174,21 @@ class Building(RuleBasedStateMachine):
     def begin_slow_enrolment(self, name):
         self.slow = name, time.time()
 
-    @precondition(lambda self: self.slow and not self.roster.recovery)
     @rule(admin=admins, groups=groups)
     def finish_slow_enrolment(self, admin, groups):
-        (name, began_s), self.slow = self.slow[:2], None
+        if not self.slow or self.roster.recovery:
+            return
+        (name, began_s), self.slow = self.slow, None
         revoked_since = name in self.model.revoked and self.revoked_s.get(name, 0) > began_s
         self.enrol(admin, name, groups, None, began_s)
         assert not (revoked_since and name in self.model.people)
-
-    revoked_s = {}
 
     @rule(admin=admins, name=people, trouble=troubles)
     def revoke(self, admin, name, trouble):
         if self.saved(self.desks[admin].revoke("admin", name)):
             self.model.people.pop(name, None)
             self.model.revoked.add(name)
-            self.revoked_s = self.revoked_s | {name: time.time() - 0.001}
+            self.revoked_s[name] = time.time() - 0.001
             self.delivered(admin, trouble)
 
     @rule(
@@ -224,7 +223,7 @@ class Building(RuleBasedStateMachine):
 
     @rule(admin=admins, name=people, trouble=troubles)
     def rename(self, admin, name, trouble):
-        change = PersonChange(name, {"name": f"Name {counts['steps'] % 5}"})
+        change = PersonChange(name, {"name": f"Name {self.steps % 5}"})
         if self.saved(self.desks[admin].change_person("admin", change)):
             self.delivered(admin, trouble)
 
@@ -251,12 +250,11 @@ class Building(RuleBasedStateMachine):
                 now = frozenset(self.roster.people.get(name).groups)
                 if listed == "Leavers":
                     member.groups = frozenset()
-                elif "groups" in member.by_hand:
-                    assert self.model.doors_of(now) - {"staff"} <= self.model.doors_of(
-                        member.groups
-                    )
-                    member.groups = now if self.exact else member.groups | now
                 else:
+                    # What a hand has narrowed, a list may swap only for something less.
+                    had = self.model.doors_of(member.groups) | {"staff"}
+                    assert "groups" not in member.by_hand or self.model.doors_of(now) <= had
+                    assert now <= member.groups | {"staff"}
                     member.groups = now if self.exact else member.groups | now
         self.delivered(0, trouble)
 
@@ -299,12 +297,10 @@ class Building(RuleBasedStateMachine):
     def sync(self, admin, trouble):
         self.delivered(admin, trouble)
 
-    @precondition(lambda self: self.wires.held)
-    @rule(data=st.data())
-    def deliver_late(self, data):
-        self.wires.deliver(
-            *self.wires.held.pop(data.draw(st.integers(0, len(self.wires.held) - 1)))
-        )
+    @rule(which=st.integers(0, 9))
+    def deliver_late(self, which):
+        if held := self.wires.held:
+            self.wires.deliver(*held.pop(which % len(held)))
 
     @rule(door=doors)
     def switch(self, door):
@@ -315,8 +311,6 @@ class Building(RuleBasedStateMachine):
     def may_lose(self, door):
         """A restored desk cannot learn what no living board knows."""
         return not self.roster.recovery or self.remembering - {door}
-
-    remembering = frozenset()
 
     @rule(door=doors, from_backup=st.booleans())
     def replace_board(self, door, from_backup):
@@ -340,12 +334,11 @@ class Building(RuleBasedStateMachine):
             self.boards[door].store.db.copy_to(path := self.new_path())
             self.door_backups[door] = path
 
-    @precondition(lambda self: not self.roster.recovery)
-    @rule(door=doors, admin=admins, name=people)
-    def run_a_twin(self, door, admin, name):
+    @rule(door=doors, admin=admins)
+    def run_a_twin(self, door, admin):
         """The two take turns at the broker, as Mosquitto makes them."""
         first, twin = self.boards[door], self.blank(door)
-        if not first.remote:
+        if not first.remote or self.roster.recovery:
             return
         connection = first.remote._connection
         connection.stop()
@@ -364,15 +357,14 @@ class Building(RuleBasedStateMachine):
         backup.back_up(self.site.fleet, path := self.new_path())
         self.backups.append(path)
 
-    @precondition(lambda self: self.informed)
-    @rule(data=st.data())
-    def restore(self, data):
+    @rule(which=st.integers(0, 9))
+    def restore(self, which):
+        if not self.informed:  # The last change reached no door, so nothing could recover it.
+            return
         for desk in self.desks:
             self.run(desk.__aexit__())
         self.site.fleet = self.new_path()
-        backup.restore(
-            self.backups[data.draw(st.integers(0, len(self.backups) - 1))], self.site.fleet, input
-        )
+        backup.restore(self.backups[which % len(self.backups)], self.site.fleet, input)
         self.desks = [self.open_desk(), self.open_desk()]
         self.remembering, self.informed, self.slow = frozenset(self.informed), set(), None
         counts["restores"] += 1
@@ -380,6 +372,7 @@ class Building(RuleBasedStateMachine):
     @invariant()
     def no_confirmed_door_admits_anyone_whom_the_model_refuses(self):
         counts["steps"] += 1
+        self.steps += 1
         for door in self.confirmed:
             policy = self.boards[door].policy
             assert policy.rules.mode == "atm" or door not in self.model.atm

@@ -1,7 +1,6 @@
 """Commands about the door itself: its lock, its visitor, its keys and its clock."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 
 from kioskd.access.credentials import card_digests
 from kioskd.access.events import Decision
@@ -107,7 +106,7 @@ class DoorCommands:
 
 def _verdict(decision: Decision) -> Done:
     """A denial is not `ok`, so a host that checks only the code fails closed."""
-    result = Verdict(decision=decision.decision, **asdict(decision))
+    result = Verdict(decision=decision.decision, **decision.public)
     if decision.granted:
         return Done("Verified.", result)
     return Done(f"Denied: {decision.reason}.", result, code="denied")

@@ -4,11 +4,13 @@ import base64
 import json
 import time
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 
 from pydantic_core import to_json
 
 from kioskd import __version__
+from kioskd.access.events import Explanation
 from kioskd.daemon.controls import Controls
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote.authority import Authority
@@ -32,6 +34,7 @@ from kioskd.store.audit import Event
 from kioskd.store.state import Store
 from kioskd.store.templates import Templates
 
+EXPLAINING = {field.name for field in fields(Explanation)}
 REPORTING = (commands.Compare, commands.Sync, commands.SetState)
 
 
@@ -134,7 +137,8 @@ class Remote:
     def _send_access(self, event: Event, decided_s: float) -> None:
         left_s = ACCESS_LIFETIME_S - (time.monotonic() - decided_s)
         if left_s >= 1:
-            live = AccessEvent.of(self._door, event, expires=round(time.time() + left_s, 3))
+            public = {key: event[key] for key in event if key not in EXPLAINING}
+            live = AccessEvent.of(self._door, public, expires=round(time.time() + left_s, 3))
             payload = json.dumps(live.as_sent())
             self._connection.publish(topic(self._door, "access"), payload, round(left_s))
 
