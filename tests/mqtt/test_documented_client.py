@@ -3,15 +3,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from kioskd.mqtt.commands import COMMANDS
 from kioskd.mqtt.messages import AccessEvent
 from tests.support.door import ADA, RunningDoor, photos_of
 from tests.support.site import BlockingDesk
 
 
-def test_the_client_in_the_docs_enrols_someone_with_only_paho_and_pyjwt(site):
+@pytest.mark.parametrize("sealed", [False, True])
+def test_the_client_in_the_docs_enrols_someone_with_only_paho_and_pyjwt(site, sealed):
     page = (Path(__file__).parents[2] / "docs/mqtt.md").read_text()
-    (client,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    client, sealing = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    client = client.replace("client.connect(", f"{sealing * sealed}client.connect(")
     assert "import kioskd" not in client
     (site.folder / "ada.jpg").write_bytes(photos_of(ADA)[0])
     with RunningDoor(site.install("lobby")), BlockingDesk(site.fleet) as desk:
