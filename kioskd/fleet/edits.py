@@ -51,9 +51,13 @@ class Editor:
             before = roster.entry(change.person)
             change = self._with_known_groups(change, before)
             changed = apply_change(roster.people, change)
-            self._follow_card(changed, change.card_spellings, by_hand)
+            former = before.former_cards + self._follow_card(
+                changed, change.card_spellings, by_hand
+            )
             faces = roster.people.stamp(change.person).faces
-            after = before.changed(person=changed.after, faces=faces, actor=self.actor)
+            after = before.changed(
+                person=changed.after, faces=faces, former_cards=former, actor=self.actor
+            )
             named = set(change.fields) if by_hand else set()
             named |= {"groups"} if change.add_groups or change.remove_groups else set()
             named |= {ENROLLED} if by_hand and change.faces is not None else set()
@@ -192,8 +196,14 @@ class Editor:
             change, fields=fields, add_groups=spelt(change.add_groups), remove_groups=removed
         )
 
-    def _follow_card(self, changed: Changed, spellings: Sequence[str], by_hand: bool) -> None:
-        """A card that is taken from someone may be lost: only typing it again brings it back."""
+    def _follow_card(
+        self, changed: Changed, spellings: Sequence[str], by_hand: bool
+    ) -> tuple[str, ...]:
+        """A card that is taken from someone may be lost: only typing it again brings it back.
+
+        Returns one that a list has replaced. A list may do that for thousands, so it is not
+        put on the block list, which every door is sent.
+        """
         old, new = changed.before and changed.before.card, changed.after.card
         cards: dict[str, BlockedCard | None] = {}
         blocks = self.roster.site.cards
@@ -202,10 +212,12 @@ class Editor:
                 sentence = "That card is on the block list. See `kioskd fleet unblock-card`."
                 raise KioskdError("card_blocked", sentence)
             cards[f"cards/{digest}"] = None
-        if old and old not in (new, *spellings):
+        taken = (old,) if old and old not in (new, *spellings) else ()
+        if taken and by_hand:
             cards[f"cards/{old}"] = BlockedCard(person=changed.after.id)
         if cards:
             self.roster.change_site(self.actor, cards)
+        return () if by_hand else taken
 
     def _lift_door_limits(self, person_id: str, named: set[str]) -> Differences:
         lifted = {}

@@ -9,6 +9,7 @@ from kioskd.config import Section
 from kioskd.fleet.history import History, digest_of, merged
 
 ENROLLED = "enrolled"  # The field that an enrolment and a revocation both change.
+OWN_FIELDS = ("faces", "by_hand", "former_cards", "actor")
 
 
 class ByHand(Section):
@@ -24,6 +25,7 @@ class Entry(Section):
     person: Person | None = None  # None once they are revoked.
     faces: str = ""  # The crops' digest
     by_hand: ByHand = ByHand()
+    former_cards: tuple[str, ...] = ()  # Replaced by a staff list, which may not bring them back
     actor: str = ""  # Who last changed it
     # Something has been taken from them, so every door must hear of it, not only their own.
     closed: bool = False
@@ -35,7 +37,7 @@ class Entry(Section):
 
     @property
     def fields(self) -> dict[str, Any]:
-        own = {"faces": self.faces, "by_hand": self.by_hand, "actor": self.actor}
+        own = {field: getattr(self, field) for field in OWN_FIELDS}
         return own | {ENROLLED: bool(self.person)} | (dict(self.person) if self.person else {})
 
     def merge(self, other: "Entry", may_open: bool) -> "Entry":
@@ -55,13 +57,15 @@ class Entry(Section):
         person = self.person and reconciled(
             self.person, {k: values[k] for k in Person.model_fields}
         )
-        own = {field: values[field] for field in ("faces", "by_hand", "actor")}
+        own = {field: values[field] for field in OWN_FIELDS}
         return Entry(person=person, closed=closed, history=history, **own)
 
 
 def _stricter(field: str, mine: Any, theirs: Any) -> Any:
     if field in STRICTER:
         return STRICTER[field](mine, theirs)
+    if field == "former_cards":
+        return tuple(sorted({*mine, *theirs}))
     if field == "by_hand":
         narrowed = tuple(sorted({*mine.narrowed, *theirs.narrowed}))
         return mine.model_copy(update={"narrowed": narrowed})

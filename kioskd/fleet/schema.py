@@ -39,6 +39,7 @@ ALTER TABLE people ADD closed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE people ADD narrowed_at INTEGER NOT NULL DEFAULT 0;   -- A version
 ALTER TABLE people ADD unlabelled_to INTEGER NOT NULL DEFAULT 0; -- The last sent with no label
 UPDATE people SET narrowed_at = version, unlabelled_to = version;
+CREATE INDEX people_at_one_door ON people (id) WHERE instr(record, '"door:');
 
 CREATE TABLE trail (
     id INTEGER PRIMARY KEY,

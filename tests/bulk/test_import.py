@@ -155,7 +155,8 @@ def test_a_card_that_a_list_has_replaced_does_not_come_back_with_an_older_list(c
     bring_in(LIST.replace(",148,", ",248,"))
     bring_in(LIST)
     assert people(clinic)["48"].card == card_digest("248")
-    assert "block list" in bring_in("id,card,pin,groups\nnew,0x94,1111,staff\n").stdout
+    clinic.run("update", "48", "--clear", "card")
+    assert "block list" in bring_in("id,card,pin,groups\nnew,0xF8,1111,staff\n").stdout
 
 
 @pytest.mark.parametrize(

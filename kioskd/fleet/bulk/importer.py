@@ -112,7 +112,10 @@ class Importer:
             if before := entry.person:
                 # The same card, in whichever spelling it is held or blocked.
                 for spelling in spellings:
-                    if spelling == before.card or spelling in roster.site.cards:
+                    if (
+                        spelling in (before.card, *entry.former_cards)
+                        or spelling in roster.site.cards
+                    ):
                         listed["card"] = spelling
                 fields, remarks = without_widening(roster.site, entry, listed, self.trust_list)
                 agreed = {key for key in row.cells if key in listed or not getattr(before, key, 1)}

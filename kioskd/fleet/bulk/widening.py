@@ -25,6 +25,9 @@ def without_widening(
     if fields.get("card") in site.cards:
         del fields["card"]
         kept["card"] = "That card is on the block list (`fleet unblock-card`)."
+    elif fields.get("card") in entry.former_cards and fields["card"] != person.card:
+        del fields["card"]
+        kept["card"] = "A later list replaced that card (`fleet update --card`)."
     if (
         declines_consent(person.consent)
         and "consent" in fields
