@@ -11,15 +11,19 @@ from kioskd.arrays import Array
 from kioskd.liveness.patch import EYE_DISTANCE_PX, X, Y
 from kioskd.liveness.registration import FIELDS, ON_FACE, RELIEF, Registration
 
-MIN_BULGE = 0.012  # eye distances: a turn of about 3°
+# Eye distances. A head that tries to keep still turns by 1°. It takes 4° to show a lack of nose.
+MIN_BULGE, PLAIN_BULGE = 0.004, 0.018
 # The nose's move, as a share of the bulge.
 PAPER_NOSE, FLATTEST_NOSE, USUAL_NOSE = 0.06, 0.1, 0.25
 # `python -m bench.margins` counts the pairs of looks at prints that pass all of these.
-MIN_STANDARD_ERRORS = 2.5
+MIN_STANDARD_ERRORS = 1.2
 MIN_AGREEMENT = 0.8  # a cosine
-MIN_WEIGHT, MAX_WEIGHT = 0.25, 1.5  # One pair of looks is never enough.
+MIN_WEIGHT, MAX_WEIGHT = (
+    0.67,
+    1.5,
+)  # One pair of looks is never enough, and a faint sign takes three.
 CLEAN_MISFIT = 0.06  # A worse fit may have missed the nose, so it accuses nobody.
-RIPPLED, HEAD_SHAPED = 0.5, 0.75  # correlations with a head's depth
+RIPPLED, HEAD_SHAPED = 0.5, 0.7  # correlations with a head's depth
 
 BELOW_EYES = (Y > 0) & (Y < 1.1)
 MIDLINE = BELOW_EYES & (abs(X) < 0.1)
@@ -52,5 +56,7 @@ def depth_evidence(registration: Registration) -> float:
     has_nose = max(*least, MIN_AGREEMENT * np.sqrt(nose @ precision @ nose)) < lead < roundness
     if has_nose and likeness > HEAD_SHAPED:
         return float(np.clip((lead - 2) / 4, MIN_WEIGHT, MAX_WEIGHT))
+    if np.hypot(*bulge) < PLAIN_BULGE * EYE_DISTANCE_PX:
+        return 0
     noseless = lead < min(PAPER_NOSE * roundness, USUAL_NOSE * roundness - 3)
     return -1 if (noseless or likeness < RIPPLED) and registration.misfit < CLEAN_MISFIT else 0

@@ -16,8 +16,7 @@ from kioskd.liveness.registration import ON_FACE
 # `python -m bench.margins` counts the pairs of looks at prints that pass these.
 MAX_CHANGE_ELSEWHERE = 0.11  # More on the brows and nose is blur, or a poor fit.
 MIN_TIMES_RING = 2.2
-# Side light or a lens can hide most of one eye's change. Glare on a photo gives either up to 0.07.
-FAINTER_EYE, PLAINER_EYE = 0.04, 0.1
+MIN_EYE_CHANGE = 0.12  # The shimmer of a photo on a tablet reaches 0.07.
 SMOOTHEST_SKIN = 0.3  # of the face's mean texture, so that noise on a bare cheek is nothing new
 
 UPPER_LIP, LOWER_LIP = np.s_[42:54, 25:47], np.s_[58:69, 25:47]
@@ -46,7 +45,7 @@ def _ellipse(
 
 
 EYES = [
-    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), FAINTER_EYE, 0.6)
+    Feature(_ellipse(x, 0, 0.27, 0.16), _ellipse(x, 0, 0.4, 0.38, ring=True), MIN_EYE_CHANGE, 0.6)
     for x in (-0.5, 0.5)
 ]
 # The chin moves too, so this ring is allowed more.
@@ -69,9 +68,7 @@ class Difference:
 
     def shows_blink(self) -> bool:
         """Or a shift of gaze."""
-        return all(map(self._changed_alone, EYES)) and any(
-            self._share_changed(eye.inside) > PLAINER_EYE for eye in EYES
-        )
+        return all(map(self._changed_alone, EYES))
 
     def shows_speech(self) -> bool:
         """A finger changes one side more than the other, and a spot of light parts no lips."""
