@@ -41,10 +41,13 @@ class Surveyor:
     def __init__(self, roster: Roster, link: Link, wanted: Wanted, learner: Learner) -> None:
         self._roster, self._link, self._wanted, self._learner = roster, link, wanted, learner
 
-    async def survey(self, door: str, only: str | None = None) -> Findings:
-        """Of everyone, or of one id's bucket. The roster is read after the door, never before."""
+    async def survey(self, door: str, only: str | None = None, quick: bool = False) -> Findings:
+        """Of everyone, of one id's bucket or, if `quick`, of those that the roster changed last.
+
+        The roster is read after the door, never before.
+        """
         status = self._link.require_online(door)
-        found = await self._compare(door, only)
+        found = await self._compare(door, only, quick)
         known_to_sign = self._roster.memories.of(door).board
         if report := found.report:
             self._learner.note_board(door, report)
@@ -99,11 +102,13 @@ class Surveyor:
         self._link.saw(door, report.run, board_name(report.host, report.board))
         return report
 
-    async def _compare(self, door: str, only: str | None) -> Findings:
+    async def _compare(self, door: str, only: str | None, quick: bool = False) -> Findings:
         if only is not None:
             asked = {bucket_of(only): ""}  # No digest is empty, so the door lists the bucket.
         elif self._link.signs(door):
-            asked = {n: f"{digest:x}" for n, digest in enumerate(self._wanted.buckets(door))}
+            digests = self._wanted.buckets(door)
+            chosen = (self._wanted.latest_buckets or [0]) if quick else range(BUCKETS)
+            asked = {bucket: f"{digests[bucket]:x}" for bucket in chosen}
         else:
             asked = dict.fromkeys(range(BUCKETS), "")
         found = Findings()

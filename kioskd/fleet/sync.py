@@ -27,7 +27,7 @@ from kioskd.store.people import Stamp
 BATCH_CROP_BYTES = 400_000
 BATCHES_IN_FLIGHT = 16  # Over all doors, which bounds the desk's and the broker's memory.
 NAMED_PROBLEMS = 3
-ATTEMPTS = 6
+ATTEMPTS = 7
 # Two boards with one name throw each other off the broker every second. So a connection that has
 # lasted longer than this is the only one.
 SETTLE_S = 2.5
@@ -64,12 +64,16 @@ class Syncer:
         before_newcomers: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """Returns only if the door's own signature covers all its people and its state."""
-        for _ in range(ATTEMPTS):
+        for number in range(ATTEMPTS):
+            # Mostly only the last change is missing. If more is, the door's digest says so.
+            quick = not (number or self._roster.recovery) and self._link.signs(door)
             try:
                 await self._mend_clock(door)
-                attempt = Attempt(door, await self._surveyor.survey(door), actor)
-                on_heard(door)
-                await self._deliver(attempt, prune, before_newcomers)
+                quick &= bool(self._link.require_online(door).people)  # A blank one needs it all.
+                attempt = Attempt(door, await self._surveyor.survey(door, quick=quick), actor)
+                if not quick:
+                    on_heard(door)
+                await self._deliver(attempt, prune, None if quick else before_newcomers)
             except KioskdError as error:
                 if error.code == "went_offline":
                     await asyncio.sleep(SETTLE_S)
@@ -78,6 +82,8 @@ class Syncer:
                     raise
                 continue
             report = attempt.found.report
+            if quick and not (report and self.matches(door, report)):
+                continue
             if report and report.connected_s < SETTLE_S and not self._twins(door):
                 await asyncio.sleep(SETTLE_S - max(report.connected_s, 0))
                 continue

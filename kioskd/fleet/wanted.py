@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +22,8 @@ from kioskd.store.door_state import DoorState
 SITE_SUBJECT = ""  # No person has this id.
 _CHANGED = """SELECT id, version, faces, since, label, closed, narrowed_at, seen,
     CASE WHEN record IS NOT NULL THEN coalesce(json_extract(record, '$.groups'), '[]') END
-    FROM people WHERE change > ?"""
+    FROM people WHERE change > ? ORDER BY change"""
+LATEST = 2
 
 
 class Row(NamedTuple):
@@ -44,9 +45,13 @@ class Wanted:
     """
 
     def __init__(self, roster: Roster) -> None:
-        self._roster = roster
+        self._roster, self._saw_uncommitted = roster, False
+        self._forget()
+
+    def _forget(self) -> None:
         self._revision: object = None
-        self._change = 0
+        self._change, self._rollbacks = 0, self._roster.db.rollbacks
+        self.latest_buckets: deque[int] = deque(maxlen=LATEST)  # Of those who changed last
         self._rows: dict[str, Row] = {}
         self._by_bucket: dict[int, set[str]] = defaultdict(set)
         self._cohorts: dict[str | None, set[str]] = defaultdict(set)
@@ -54,14 +59,17 @@ class Wanted:
         self._hours: dict[tuple[str, str | None], Hours | None] = {}
         self._states: dict[str, DoorState] = {}
         self._limits: dict[str, dict[str, DoorLimits]] = {}
-        self._site, self._secrets = SiteRules(), roster.secrets
+        self._site, self._secrets = SiteRules(), self._roster.secrets
         self._memo = lru_cache(256)(self._write_memo)  # Every door is sent the same one.
 
     def refresh(self) -> None:
         """One query when nothing has changed."""
         if (revision := self._roster.db.revision) == self._revision:
             return
+        if self._saw_uncommitted and self._rollbacks != self._roster.db.rollbacks:
+            self._forget()
         self._revision, roster = revision, self._roster
+        self._saw_uncommitted, self._rollbacks = roster.db.in_transaction, roster.db.rollbacks
         latest = roster.people.last_change
         if (site := roster.site) is not self._site or roster.secrets != self._secrets:
             self._hours, self._states = {}, {}
@@ -77,6 +85,7 @@ class Wanted:
             self._by_bucket[bucket_of(row.id)].add(row.id)
             self._cohorts[row.cohort].add(row.id)
             self._toggle(row)
+            self.latest_buckets.append(bucket_of(row.id))
         self._change, self._limits = latest, defaultdict(dict)
         for (door, person_id), limits in roster.memories.limits().items():
             if limits and person_id in self._rows:

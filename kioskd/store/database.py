@@ -29,7 +29,8 @@ class Database:
         """A `backup` is only read: the work is done on a private copy."""
         self.path = path
         self._holds_erased_data = False
-        self._notes: dict[str, tuple[str, Any]] = {}
+        self._notes: dict[str, tuple[object, str | None, Any]] = {}
+        self.rollbacks = 0
         if not (read_only or backup or path.exists()):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             path.touch(mode=0o600)
@@ -51,13 +52,19 @@ class Database:
         self.run(f"PRAGMA query_only = {read_only}")
 
     def run(self, sql: str, *values: object) -> list[Any]:
-        with self._explained():
+        try:  # A context manager would cost more than most queries do.
             return self._sqlite.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise self._explanation(error) from error
 
     @property
-    def revision(self) -> tuple[int, int]:
+    def revision(self) -> tuple[int, int, int]:
         """Differs after any write, by this connection or another."""
-        return self.value("PRAGMA data_version"), self._sqlite.total_changes
+        return self.value("PRAGMA data_version"), self._sqlite.total_changes, self.rollbacks
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._sqlite.in_transaction
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
@@ -73,6 +80,7 @@ class Database:
             yield
             self.run("RELEASE inner" if nested else "COMMIT")
         except BaseException:
+            self.rollbacks += 1
             if self._sqlite.in_transaction:  # After a full disk, SQLite has rolled back already.
                 for step in ("ROLLBACK TO inner", "RELEASE inner") if nested else ("ROLLBACK",):
                     self.run(step)
@@ -121,12 +129,15 @@ class Database:
             raise self._damaged("its pages are inconsistent")
 
     def read(self, note: Note[Value]) -> Value:
-        text = self.value("SELECT value FROM notes WHERE key = ?", note.key)
-        if text is None:
-            return note.default
-        if self._notes.get(note.key, ("",))[0] != text:  # Some are read for every frame.
-            self._notes[note.key] = text, self.decoded(text, note.json.validate_json)
-        return self._notes[note.key][1]
+        """The same object for as long as it is unchanged. Some are large, and read very often."""
+        revision = self.revision
+        read_at, text, value = self._notes.get(note.key, (None, None, note.default))
+        if read_at != revision:
+            stored = self.value("SELECT value FROM notes WHERE key = ?", note.key)
+            if stored != text:
+                value = self.decoded(stored, note.json.validate_json) if stored else note.default
+            self._notes[note.key] = revision, stored, value
+        return value
 
     def write(self, note: Note[Value], value: Value) -> None:
         text = note.json.dump_json(value, exclude_defaults=True).decode()
@@ -165,7 +176,7 @@ class Database:
         with self._explained():
             self._sqlite.backup(copy)
         self._sqlite.close()
-        self._sqlite = copy
+        self._sqlite, self._notes = copy, {}
         self.run("PRAGMA secure_delete = ON")
 
     def close(self) -> None:
@@ -188,10 +199,13 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:
-            raise KioskdError("storage_failed", f"{self.path} cannot be used: {error}.") from error
         except sqlite3.DatabaseError as error:
-            raise self._damaged(error) from error
+            raise self._explanation(error) from error
+
+    def _explanation(self, error: sqlite3.DatabaseError) -> KioskdError:
+        if isinstance(error, sqlite3.OperationalError):
+            return KioskdError("storage_failed", f"{self.path} cannot be used: {error}.")
+        return self._damaged(error)
 
     def _damaged(self, why: object) -> KioskdError:
         sentence = f"{self.path} is damaged ({why}). Restore it from a backup."
