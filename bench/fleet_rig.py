@@ -96,7 +96,7 @@ def _run_doors(all_settings):
 
 
 def _run_door(settings, templates):
-    controls = SimpleNamespace(enrol_from_camera=None, follow_state=lambda: None)
+    controls = SimpleNamespace(enrol_from_camera=None, follow_state=lambda: None, shut=lambda: None)
     woken, store = threading.Event(), Store(settings.state_dir, create=True)
     policy = Policy(store, settings)
     remote = Remote(settings.mqtt, settings.door, store, templates, controls, policy, woken.set)

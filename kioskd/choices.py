@@ -7,6 +7,18 @@ from typing import Literal
 
 Detector = Literal["snow", "haar", "skin"]
 LivenessMode = Literal["passive", "challenge", "off"]
+Direction = Literal["in", "out"]
+AntiPassback = Literal["off", "report", "deny"]
+Language = Literal["en", "es", "fr", "de", "pt", "zh", "ar"]
+LANGUAGES: dict[Language, str] = {
+    "en": "English",
+    "es": "Español",
+    "fr": "Français",
+    "de": "Deutsch",
+    "pt": "Português",
+    "zh": "中文",
+    "ar": "العربية",
+}
 
 DEFAULT_DETECTOR: Detector = "snow"
 DEFAULT_MATCHER = "eigenfaces"

@@ -14,6 +14,8 @@ from kioskd.errors import KioskdError
 
 CardDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 PinDigest = Annotated[str, Field(pattern=r"^[0-9a-f]{32}:[0-9a-f]{32}$")]  # salt:hash
+# A panel must be sent the number itself, so this one alone is kept as it is.
+PanelCard = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,10}$")]
 Digests = dict[str, str | None]  # By a person's field
 
 PIN_DIGITS = range(4, 13)

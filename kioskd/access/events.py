@@ -11,7 +11,17 @@ EventKind = Literal[
     "door_forced",
     "door_held_open",
     "door_closed",
+    "tamper",
+    "tamper_cleared",
+    "fire_release",
+    "fire_cleared",
+    "standing_open",
+    "standing_open_ended",
     "duress",
+    "repeated_spoofs",
+    "camera_covered",
+    "passback",
+    "misread",
     "fault",
     "fault_cleared",
 ]
@@ -36,6 +46,7 @@ class Reason(StrEnum):
     LIVENESS_UNSURE = auto()
     # Claims
     UNKNOWN_CARD = auto()
+    UNKNOWN_PASS = auto()
     WRONG_PIN = auto()
     TIMED_OUT = auto()
     ABANDONED = auto()
@@ -49,6 +60,9 @@ class Reason(StrEnum):
     NOT_YET_VALID = auto()
     EXPIRED = auto()
     OUTSIDE_SCHEDULE = auto()
+    HOLIDAY = auto()
+    PASSBACK = auto()
+    NO_PANEL_CARD = auto()
     CLOCK_UNSURE = auto()
     LOCKDOWN = auto()
     OUT_OF_CONTACT = auto()
@@ -57,6 +71,8 @@ class Reason(StrEnum):
     STAGE_ERROR = auto()
     STOPPING = auto()
     STORAGE_FAILED = auto()
+    LOCK_FAULT = auto()
+    PANEL_FAULT = auto()
 
 
 class Factor(StrEnum):
@@ -64,6 +80,7 @@ class Factor(StrEnum):
     CARD = auto()
     PIN = auto()
     HOST = auto()
+    QR = auto()
 
 
 class Method(StrEnum):
@@ -78,6 +95,9 @@ class Method(StrEnum):
     HOST_FACE = "host+face"
     CARD_PIN = "card+pin"
     HOST_PIN = "host+pin"
+    QR = "qr"
+    QR_FACE = "qr+face"
+    QR_PIN = "qr+pin"
 
     @classmethod
     def of(cls, *factors: Factor) -> "Method":

@@ -37,6 +37,9 @@ STRICTER: dict[str, Callable[[Any, Any], Any]] = {
     "card": _secret,
     "pin": _secret,
     "duress_pin": _secret,
+    "qr": _secret,
+    "panel_card": _secret,
+    "visitor": max,
 }
 
 

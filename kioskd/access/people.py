@@ -11,7 +11,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from kioskd.access.credentials import CardDigest, PinDigest
+from kioskd.access.credentials import CardDigest, PanelCard, PinDigest
 from kioskd.access.schedule import Schedule
 from kioskd.config import Section
 from kioskd.validation import checked
@@ -75,6 +75,7 @@ class Details(Section):
     valid_until: LastMoment | None = None
     schedule: Schedule = ()
     suspended: bool = False
+    visitor: bool = Field(default=False, description="They are erased when `valid_until` passes")
     consent: Name | None = Field(
         default=None, description="How consent was given, such as a form's number"
     )
@@ -92,11 +93,15 @@ class Person(Details):
     card: CardDigest | None = None
     pin: PinDigest | None = None
     duress_pin: PinDigest | None = None
+    qr: CardDigest | None = None
+    panel_card: PanelCard | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if self.duress_pin and self.pin in (None, self.duress_pin):
             raise ValueError("a duress PIN needs an ordinary PIN, and must differ from it")
+        if (self.visitor and not self.valid_until) or (self.qr and not self.visitor):
+            raise ValueError("a pass is for a visitor, and needs valid_until")
         start, end = self.valid_from, self.valid_until
         if start and end and start.date() > end.date():
             raise ValueError("valid_until is before valid_from")
@@ -112,7 +117,8 @@ class Person(Details):
     def summary(self) -> dict[str, Any]:
         """For lists and exports: says whether there is a card or a PIN, but not which."""
         shown = self.model_dump(mode="json", exclude={"duress_pin"})
-        return {"id": self.id} | shown | {"card": bool(self.card), "pin": bool(self.pin)}
+        held = {field: bool(shown[field]) for field in ("card", "pin", "qr", "panel_card")}
+        return {"id": self.id} | shown | held
 
 
 def new_person(person_id: str) -> Person:

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, tzinfo
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple
 
-from kioskd.access.schedule import parse_window
+from kioskd.access.schedule import allows
 
 GRACE_S = 2  # a door pushed as it relocks takes a moment to leave its contact
 CLOCK_LAG_S = 1  # a reading this late must not replay the moment at which the door opened or shut
@@ -117,14 +117,8 @@ class Orders:
     time_zone: tzinfo | None = None
 
     def in_open_hours(self, wall_s: float) -> bool:
-        """Hours that run past midnight need neither of their days to be a holiday."""
         local = datetime.fromtimestamp(wall_s, self.time_zone)
-        today, minute = local.date(), local.hour * 60 + local.minute
-        return any(
-            window.covers(local)
-            and self.holidays.isdisjoint({today, today - timedelta(minute < window.start_min)})
-            for window in map(parse_window, self.open_hours)
-        )
+        return allows(self.open_hours, local, self.holidays)
 
 
 UNTIL_TOLD = Orders(lockdown=True)
@@ -173,6 +167,7 @@ class Portal:
     fire: bool = False
     tampered: bool = False
     door_open: bool | None = None  # None until a contact has been read
+    openings: int = 0
     door_alarmed: bool = False
     may_open_until_s: float = -math.inf
     must_close_by_s: float = math.inf
@@ -254,7 +249,10 @@ def _sense(portal: Portal, given: Sense, now_s: float, events: list[PortalEvent]
             forced = portal.door_open is not None and not allowed  # not if it was found open
             if forced:
                 events.append(PortalEvent(Kind.DOOR_FORCED))
-            close_by_s = now_s + portal.held_open_s
+            portal, close_by_s = (
+                replace(portal, openings=portal.openings + 1),
+                now_s + portal.held_open_s,
+            )
             return replace(portal, door_open=True, door_alarmed=forced, must_close_by_s=close_by_s)
         case Sense(Switch.DOOR_CONTACT, False):
             if portal.door_alarmed:

@@ -1,7 +1,7 @@
 """Whether a recognised person may enter now."""
 
-from collections.abc import Collection
-from datetime import datetime, tzinfo
+from collections.abc import Collection, Container
+from datetime import date, datetime, tzinfo
 from typing import NamedTuple
 
 from kioskd.access.events import Reason
@@ -13,10 +13,15 @@ class Now(NamedTuple):
     wall_s: float  # What the clock says.
     latest_s: float  # The furthest it has ever been.
     doubt: str | None = None  # Why it cannot be believed.
+    passed_s: float = 0  # A time that has surely come, even so.
 
 
 def refusal(
-    person: Person | None, now: Now, zone: tzinfo | None, groups: Collection[str] | None = None
+    person: Person | None,
+    now: Now,
+    zone: tzinfo | None,
+    groups: Collection[str] | None = None,
+    holidays: Container[date] = (),
 ) -> Reason | None:
     """The reason to deny, if there is one. `groups`, when given, are all that the door admits.
 
@@ -31,14 +36,17 @@ def refusal(
     schedules = [schedule for schedule in (person.schedule, person.group_schedule) if schedule]
     if person.valid_until and now.latest_s > instant_s(person.valid_until, zone):
         return Reason.EXPIRED
-    if now.doubt and (person.valid_from or person.valid_until or schedules):
+    time_s = now.passed_s if now.doubt else now.wall_s
+    is_early = person.valid_from and time_s < instant_s(person.valid_from, zone)
+    if now.doubt and (is_early or person.valid_until or schedules):
         return Reason.CLOCK_UNSURE
-    if person.valid_from and now.wall_s < instant_s(person.valid_from, zone):
+    if is_early:
         return Reason.NOT_YET_VALID
     local = datetime.fromtimestamp(now.wall_s, zone)
-    return (
-        None if all(allows(schedule, local) for schedule in schedules) else Reason.OUTSIDE_SCHEDULE
-    )
+    if all(allows(schedule, local, holidays) for schedule in schedules):
+        return None
+    on_another_day = all(allows(schedule, local) for schedule in schedules)
+    return Reason.HOLIDAY if on_another_day else Reason.OUTSIDE_SCHEDULE
 
 
 def instant_s(moment: datetime, zone: tzinfo | None) -> float:

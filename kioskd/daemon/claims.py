@@ -1,38 +1,77 @@
-"""Finds whose card or PIN was presented, and hands that to the gatekeeper."""
+"""Finds whose card, PIN or pass was presented, and hands that to the gatekeeper."""
 
+import math
 import time
+from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
+from kioskd.access.cards import Card, read_card
 from kioskd.access.credentials import card_digests, is_among, pin_digest
 from kioskd.access.events import Decision, DoorEvent, Factor, Method, Reason
 from kioskd.access.gatekeeper import Claim, Gatekeeper
+from kioskd.access.passes import code_digest
+from kioskd.arrays import Image
 from kioskd.daemon.door import Door
 from kioskd.daemon.inbox import Inbox
+from kioskd.daemon.pass_reader import PassReader
+from kioskd.daemon.policy import Policy
+from kioskd.daemon.ways import Presented
 from kioskd.errors import KioskdError
+from kioskd.hardware.reader import Misread, ReaderSettings, Reading, Tamper, TypedPin
 from kioskd.store.state import Store
+
+MISREAD_EVERY_S = 10  # A noisy wire can send many a second.
+WALKING_IN_S = 8  # A visitor whose pass has opened the door is no stranger to be refused.
 
 
 class Claims:
-    """`present_card`, `type_pin` and `cancel` may be called from any thread."""
+    """`take`, `present_card`, `type_pin` and `cancel` may be called from any thread."""
 
-    def __init__(self, store: Store, gatekeeper: Gatekeeper, door: Door, inbox: Inbox) -> None:
+    def __init__(
+        self, store: Store, gatekeeper: Gatekeeper, door: Door, policy: Policy, inbox: Inbox
+    ) -> None:
         self._store = store
         self._gatekeeper = gatekeeper
         self._door = door
+        self._policy, self._ways = policy, policy.ways
         self._inbox = inbox
         self._hasher = ThreadPoolExecutor(1, "PIN hasher")
         self._hashing = False
+        self._passes = PassReader()
+        self._misread_s: dict[str, float] = defaultdict(lambda: -math.inf)
+        self.walking_in_until_s = -math.inf
+
+    def take(self, reader: ReaderSettings, reading: Reading) -> None:
+        match reading:
+            case Card():
+                self._present(Presented(reader, reading))
+            case TypedPin(digits):
+                self.type_pin(digits, reader)
+            case Tamper(active):
+                event = DoorEvent("tamper" if active else "tamper_cleared", detail=reader.part)
+                self._door.backlog.notice(event)
+            case Misread(why) if time.monotonic() - self._misread_s[reader.name] > MISREAD_EVERY_S:
+                self._misread_s[reader.name] = time.monotonic()
+                self._door.backlog.notice(DoorEvent("misread", detail=f"{reader.part}: {why}"))
+                self._inbox.post(partial(self._door.signal, False, reader.name))
 
     def present_card(self, number: str) -> None:
-        try:
-            digests = card_digests(number)
-        except KioskdError:
-            digests = []
-        self._inbox.post(partial(self._name_by_card, digests))
+        card = None
+        with suppress(KioskdError):
+            card = read_card(number)
+        self._present(Presented(None, card))
 
-    def type_pin(self, pin: str) -> None:
-        self._inbox.post(partial(self._hash_pin, pin))
+    def type_pin(self, pin: str, reader: ReaderSettings | None = None) -> None:
+        self._inbox.post(partial(self._hash_pin, pin, reader))
+
+    def look_for_pass(self, image: Image, now_s: float) -> None:
+        """Only while this door holds one."""
+        is_wanted = self._passes.is_due(now_s) and self._store.credentials.any_qr()
+        if is_wanted and (code := self._passes.read(image, now_s)):
+            self._use_pass(code, now_s)
 
     def cancel(self) -> None:
         self._inbox.post(
@@ -42,12 +81,53 @@ class Claims:
     def close(self) -> None:
         self._hasher.shutdown()
 
-    def _name_by_card(self, digests: list[str]) -> None:
+    def _present(self, presented: Presented) -> None:
+        digests = card_digests(presented.card) if presented.card else []
+        self._inbox.post(partial(self._name_by_card, digests, presented))
+
+    def _name_by_card(self, digests: list[str], presented: Presented) -> None:
         holder = self._store.credentials.of_card(*digests)
         person = holder.id if holder else None
-        self._door.conclude(*self._gatekeeper.name(person, Factor.CARD, time.monotonic()))
+        if self._ways.is_behind_camera(presented.reader):
+            self._decide(person, presented, partial(self._alone, person, Method.CARD))
+        else:
+            name = partial(self._gatekeeper.name, person, Factor.CARD, time.monotonic())
+            self._decide(person, presented, name)
 
-    def _hash_pin(self, pin: str) -> None:
+    def _use_pass(self, code: str, now_s: float) -> None:
+        holder = self._store.credentials.of_qr(code_digest(code))
+        claim = self._gatekeeper.claim
+        if holder and claim and claim.person == holder.id:
+            return
+        if holder and (self._gatekeeper.atm or (claim and claim.by == Factor.HOST)):
+            self._door.conclude(*self._gatekeeper.name(holder.id, Factor.QR, now_s))
+            return
+        (decision,) = self._alone(holder.id if holder else None, Method.QR)
+        if decision.granted:
+            self.walking_in_until_s = now_s + WALKING_IN_S
+        self._door.conclude(decision)
+
+    def _alone(self, person: str | None, method: Method) -> list[Decision]:
+        """For what needs no face: a pass, or a card on the way out."""
+        if person is None:
+            unknown = Reason.UNKNOWN_PASS if method is Method.QR else Reason.UNKNOWN_CARD
+            return [Decision(unknown, None, method)]
+        return [Decision(self._policy.refusal(person) or Reason.MATCH, person, method)]
+
+    def _decide(
+        self, person: str | None, presented: Presented, decide: Callable[[], list[Decision]]
+    ) -> None:
+        """Where a claim was made is remembered for as long as it lasts, and no longer."""
+        before, earlier = self._gatekeeper.claim, dict(self._ways.presented)
+        self._ways.presented |= {person: presented, None: presented}
+        try:
+            self._door.conclude(*decide())
+        finally:
+            claim = self._gatekeeper.claim
+            known = earlier if claim is before else {person: presented}
+            self._ways.presented = {k: v for k, v in known.items() if claim and k == claim.person}
+
+    def _hash_pin(self, pin: str, reader: ReaderSettings | None) -> None:
         # One at a time, or many guesses could be let through before the first had failed.
         if self._hashing:
             return
@@ -57,13 +137,21 @@ class Claims:
         hashing = self._hasher.submit(_digests, pin, self._store.credentials.pin_salts())
         self._hashing = True
         hashing.add_done_callback(
-            lambda _: self._inbox.post(partial(self._use_pin, hashing, claim, allowed))
+            lambda _: self._inbox.post(partial(self._use_pin, hashing, claim, allowed, reader))
         )
 
-    def _use_pin(self, hashed: Future[list[str]], claim: Claim | None, allowed: bool) -> None:
+    def _use_pin(
+        self,
+        hashed: Future[list[str]],
+        claim: Claim | None,
+        allowed: bool,
+        reader: ReaderSettings | None,
+    ) -> None:
         self._hashing = False
         typed = hashed.result()
         digests = self._store.credentials.as_stored(typed)
+        if is_inside := self._ways.is_behind_camera(reader):
+            claim = None  # It is someone else's, on the other side.
         # With a claim, only that person's PINs count, whoever else may share them.
         holder = (
             self._store.people.get(claim.person) if claim else self._store.credentials.of_pin(typed)
@@ -71,11 +159,17 @@ class Claims:
         duress = holder is not None and is_among(holder.duress_pin, digests)
         owner = holder.id if holder and (duress or is_among(holder.pin, digests)) else None
         if duress:  # At once, whether or not the face then passes. Nothing at the door shows it.
-            self._door.note(DoorEvent("duress", owner))
-        if not allowed:
+            self._door.backlog.notice(DoorEvent("duress", owner))
+        if is_inside and reader:  # A PIN opens nothing there, so guesses learn nothing.
+            self._door.signal(False, reader.name)
+        elif not allowed:
             self._door.conclude(Decision(Reason.BACKED_OFF, method=Method.PIN))
         elif self._gatekeeper.claim_for_pin is claim:
-            self._door.conclude(*self._gatekeeper.enter_pin(owner, time.monotonic()))
+            enter = partial(self._gatekeeper.enter_pin, owner, time.monotonic())
+            if claim:
+                self._door.conclude(*enter())
+            else:
+                self._decide(owner, Presented(reader), enter)
 
 
 def _digests(pin: str, salts: list[str]) -> list[str]:

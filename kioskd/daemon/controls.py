@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from kioskd.access.door_rules import DoorRules
 from kioskd.access.enrolment import CameraEnrolment, Sample
 from kioskd.access.events import Decision, Factor
+from kioskd.access.portal import Orders
 from kioskd.arrays import Image
 from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
@@ -68,19 +69,27 @@ class Controls:
         self.check_unlock()
         self._door.unlock_remotely()
 
+    def shut(self) -> None:
+        """Until the state is next followed. It needs no disk."""
+        self._door.follow(Orders(lockdown=True), None, self._door.shadow)
+
     def follow_state(self) -> None:
         """Bring the running door to the state on its disk."""
-        if self._policy.lockdown:
-            self._door.pins.relock()
-        if (rules := self._policy.rules) != self._rules:
+        try:
+            rules = self._policy.rules
+            orders, wall_s = self._policy.orders()
+        except KioskdError:
+            self.shut()
+            raise
+        if self._door.storage_fault:  # It could not take a lockdown, nor record an opening.
+            orders = Orders(orders.lockdown)
+        self._door.follow(orders, wall_s, bool(rules.shadow))
+        if rules != self._rules:
             assert rules.liveness and rules.risk  # They are in force.
-            self._rules, self._gallery.risk, self._door.shadow = (
-                rules,
-                rules.risk,
-                bool(rules.shadow),
-            )
+            self._rules, self._gallery.risk = rules, rules.risk
             decisions = self._pipeline.retune(rules.mode == "atm", rules.liveness, time.monotonic())
             self._door.conclude(*decisions)
+        self._door.save()
 
     def cancel_verify(self) -> None:
         if self._tell_host:  # After the claim itself, which may still be in the inbox.

@@ -2,89 +2,173 @@
 
 import logging
 import time
-from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
+from kioskd.access.alarms import SpoofCounter
 from kioskd.access.backoff import Backoff
-from kioskd.access.contact import DoorContact
+from kioskd.access.cards import Card, read_card
 from kioskd.access.events import Decision, DoorEvent, Reason
+from kioskd.access.gatekeeper import SPOOFS
+from kioskd.access.portal import MAY_STAY_OPEN, Orders
+from kioskd.access.routine import Way
+from kioskd.daemon.alarms import Alarms
+from kioskd.daemon.backlog import Backlog, Happening
+from kioskd.daemon.ways import Presented, Ways
 from kioskd.errors import KioskdError
+from kioskd.hardware.card_bits import to_bits
+from kioskd.hardware.lock import PortalDriver
 from kioskd.hardware.pins import Pins
+from kioskd.hardware.reader import Panel, Reader
 from kioskd.store.audit import Event
 from kioskd.store.notes import FAILURES
 from kioskd.store.state import Store
 
 log = logging.getLogger(__name__)
 
-MAX_UNRECORDED = 1000
 
-
+@dataclass
 class Door:
-    def __init__(self, store: Store, backoff: Backoff, pins: Pins, shadow: bool) -> None:
-        self._store = store
-        self._backoff = backoff
-        self.shadow = shadow
-        self._contact = DoorContact(
-            bool(pins.door_open), pins.settings.held_open_s, time.monotonic()
-        )
-        self._unrecorded: deque[Decision | DoorEvent] = deque(maxlen=MAX_UNRECORDED)
-        self.pins = pins
-        self.storage_fault: str | None = None
-        # Told of each decision that took effect, with its event unless that could not be recorded.
-        self.listeners: list[Callable[[Decision, Event | None], None]] = []
+    store: Store
+    backoff: Backoff
+    ways: Ways
+    pins: Pins
+    lock: PortalDriver
+    backlog: Backlog
+    alarms: Alarms
+    panel: Panel | None = None
+    readers: Sequence[Reader] = ()
+    storage_fault: str | None = None
+    # Told of each decision that took effect, with its event unless that could not be recorded.
+    listeners: list[Callable[[Decision, Event | None], None]] = field(default_factory=list)
+    _spoofs: SpoofCounter = field(default_factory=SpoofCounter)
+
+    @property
+    def shadow(self) -> bool:
+        return self.lock.portal.shadow
+
+    @property
+    def stands_open(self) -> bool:
+        return self.lock.portal.mode in MAY_STAY_OPEN and self.lock.portal.released
+
+    @property
+    def faults(self) -> dict[str, str | None]:
+        return {
+            "lock": self.lock.fault,
+            "pins": self.pins.fault or self.alarms.fault,
+            "panel": self.panel.fault if self.panel else None,
+            "storage": self.storage_fault,
+        } | {reader.settings.part: reader.fault for reader in self.readers}
+
+    def follow(self, orders: Orders, wall_s: float | None, shadow: bool) -> None:
+        self.lock.set_shadow(shadow)
+        self.alarms.mute(shadow)
+        self.lock.follow(orders, wall_s)
+        self._show_lock()
 
     def conclude(self, *decisions: Decision) -> None:
         for decision in decisions:
             self._conclude(decision)
 
     def unlock_remotely(self) -> None:
-        if self._record(DoorEvent("remote_unlock")) is None:
+        if self._record(Happening(DoorEvent("remote_unlock"), time.time(), {})) is None:
             raise KioskdError(
                 "storage_failed", "The unlock could not be recorded, so was not made."
             )
-        self._unlock()
+        if not self.lock.admit():
+            raise KioskdError("lock_fault", self.lock.fault or "The door is locked down.")
 
-    def let_out(self) -> None:
-        """Nothing keeps a person in: not a lockdown, shadow mode, or a disk that cannot record."""
-        self.note(DoorEvent("exit_button"))
-        self._unlock()
+    def note(self, *events: DoorEvent) -> None:
+        """What cannot be recorded now waits in memory. Trying again is how the disk is probed."""
+        for event in events:
+            self.backlog.notice(event)
+        waiting = self.backlog.waiting
+        while waiting and self._record(waiting[0]):
+            waiting.popleft()
 
-    def moved(self, is_open: bool, at_s: float) -> None:
-        self.note(*self._contact.moved(is_open, at_s))
-
-    def tick(self, now_s: float) -> None:
-        self.note(*self._contact.tick(now_s))
+    def save(self) -> None:
+        self.alarms.settle(self.store.db)
         self._save_failures()
 
-    def note(self, *events: Decision | DoorEvent) -> None:
-        """What cannot be recorded now waits in memory. Trying again is how the disk is probed."""
-        self._unrecorded += events
-        while self._unrecorded and self._record(self._unrecorded[0]):
-            self._unrecorded.popleft()
+    def signal(self, granted: bool, reader_name: str | None) -> None:
+        """At that reader, or with none named, at every reader on the camera's side."""
+        for reader in self.readers:
+            settings = reader.settings
+            if settings.name == reader_name or not (
+                reader_name or self.ways.is_behind_camera(settings)
+            ):
+                reader.signal(granted)
 
     def _conclude(self, decision: Decision) -> None:
-        event = self._record(decision)
-        if event is None:
-            if decision.granted:
-                decision = replace(decision, reason=Reason.STORAGE_FAILED)
-            self._unrecorded.append(decision)
+        way, card = self.ways.of(decision.person), None
+        if decision.reason in SPOOFS and self._spoofs.is_repeated(time.monotonic()):
+            self.backlog.notice(DoorEvent("repeated_spoofs"))
+        if decision.granted and self.panel:
+            decision, card = self._for_panel(decision, self.panel)
+        decision, event = self._record_decision(decision, way)
+        if decision.granted and (failure := self._let_through(decision, way, card)):
+            decision, event = self._record_decision(replace(decision, reason=failure), way)
+        self.ways.presented.pop(decision.person, None)
         # The name stays in the audit trail, whose keeping the site controls.
         log.info("%s by %s: %s", decision.decision, decision.method, decision.reason)
-        if decision.granted:
-            self._unlock(in_earnest=not self.shadow)
         if self.shadow:
             return
-        self.pins.signal(decision.granted)
+        if not (decision.granted and self.panel):  # The panel has yet to decide.
+            self.pins.signal(decision.granted)
+            self.signal(decision.granted, way.reader)
+        self._show_lock()
         for listener in self.listeners:
             listener(decision, event)
 
-    def _record(self, happening: Decision | DoorEvent) -> Event | None:
+    def _for_panel(self, decision: Decision, panel: Panel) -> tuple[Decision, Card | None]:
+        """The card that they showed, or else the number that is kept for them."""
+        card = self.ways.presented.get(decision.person, Presented()).card
+        with suppress(KioskdError):
+            if not card and (kept := self.store.people.require(decision.person or "").panel_card):
+                card = read_card(kept)
+            if card:
+                to_bits(card, panel.card_bits)
+                return decision, card
+        return replace(decision, reason=Reason.NO_PANEL_CARD), None
+
+    def _let_through(self, decision: Decision, way: Way, card: Card | None) -> Reason | None:
+        """Even in shadow mode the portal is told: a door opened after a grant was not forced."""
+        if self.panel and card and not self.shadow:
+            try:
+                self.panel.send(card)
+            except KioskdError:
+                return Reason.PANEL_FAULT
+            return None
+        self.ways.note_grant(decision.person)
+        is_staff = False
+        with suppress(KioskdError):
+            is_staff = not self.store.people.require(decision.person or "").visitor
+        admitted = self.lock.admit(counts_as_first_in=is_staff and way.direction == "in")
+        return None if admitted else Reason.LOCK_FAULT
+
+    def _record_decision(self, decision: Decision, way: Way) -> tuple[Decision, Event | None]:
+        more = {key: value for key, value in way._asdict().items() if value}
+        happening = Happening(decision, time.time(), more)
+        if event := self._record(happening):
+            return decision, event
+        if decision.granted:
+            decision = replace(decision, reason=Reason.STORAGE_FAILED)
+        self.backlog.waiting.append(happening._replace(what=decision))
+        return decision, None
+
+    def _record(self, happening: Happening) -> Event | None:
+        (what, at_s, more), is_passback = happening, False
         try:
-            with self._store.db.transaction():
+            with self.store.db.transaction():
                 # With the decision, so that pulling the plug after a failure does not undo it.
                 self._save_failures()
-                event = self._store.audit.record(happening, self.shadow)
+                if isinstance(what, Decision) and what.granted and what.person and not self.shadow:
+                    is_passback = bool(self.ways.passback(what.person))
+                    self.ways.note_passage(what.person, self.ways.of(what.person), at_s)
+                event = self.store.audit.record(what, self.shadow, at_s, **more)
+                if is_passback:
+                    self.store.audit.record(DoorEvent("passback", what.person, more["zone"]))
         except KioskdError as error:
             self.storage_fault = str(error)
             return None
@@ -92,10 +176,8 @@ class Door:
         return event
 
     def _save_failures(self) -> None:
-        self._store.db.write(FAILURES, self._backoff.failures)
+        self.store.db.write(FAILURES, self.backoff.failures)
 
-    def _unlock(self, in_earnest: bool = True) -> None:
-        """Even in shadow mode, a door opened after a grant was not forced."""
-        self._contact.unlocked(until_s=time.monotonic() + self.pins.settings.pulse_s)
-        if in_earnest:
-            self.pins.pulse()
+    def _show_lock(self) -> None:
+        for reader in self.readers:
+            reader.show_released(self.lock.portal.released)

@@ -14,7 +14,7 @@ from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
 from kioskd.daemon.learning import learn_from
-from kioskd.daemon.pipeline import Pipeline
+from kioskd.daemon.pipeline import Divert, Pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.process import return_free_pages
 from kioskd.daemon.remote.link import Remote
@@ -22,7 +22,6 @@ from kioskd.daemon.reporter import Reporter
 from kioskd.errors import KioskdError
 from kioskd.hardware import systemd
 from kioskd.hardware.cameras.camera import Camera, Frame
-from kioskd.hardware.card_reader import CardReader
 from kioskd.store.state import Store
 from kioskd.store.templates import Templates
 
@@ -40,7 +39,6 @@ class Daemon:
     templates: Templates
     camera: Camera
     infrared: Camera | None
-    card_reader: CardReader | None
     pipeline: Pipeline
     door: Door
     claims: Claims
@@ -50,6 +48,7 @@ class Daemon:
     reporter: Reporter
     policy: Policy
     _running: bool = True
+    _covered: bool = False
     _checked_s: float = -math.inf
     _housekept_s: float = -math.inf
 
@@ -61,6 +60,10 @@ class Daemon:
         while self._running:
             self._turn(rung=self.inbox.wait(CHECK_EVERY_S))
         self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))
+        self.door.lock.stop()
+        with self._surviving_storage():
+            self.door.note()
+            self.door.save()
         self._poll_remote()
 
     def stop(self) -> None:
@@ -72,6 +75,9 @@ class Daemon:
             with self._surviving_storage():
                 job()
         with self._surviving_storage():
+            if rung and not self.door.storage_fault and self.door.backlog.waiting:
+                self.door.note()
+                self.door.save()
             if frame := self.camera.take():
                 self._see(frame)
             self.controls.tick(time.monotonic())
@@ -91,8 +97,9 @@ class Daemon:
         if self.infrared and (beside := self.infrared.take()):
             self.pipeline.liveness.see_infrared(*beside)
         self.pipeline.liveness.driven_stops = self.camera.driven_stops(frame.taken_s)
-        session = self.controls.session
-        decisions = self.pipeline.process(*frame, session.offer if session else None)
+        if not (self.controls.session or self.door.stands_open):
+            self.claims.look_for_pass(*frame)
+        decisions = self.pipeline.process(*frame, self._diversion(frame.taken_s))
         self.door.conclude(*decisions)
         learn_from(decisions, frame.image, self.pipeline, self.templates)
         if visitor := self.pipeline.gatekeeper.visitor:
@@ -100,24 +107,34 @@ class Daemon:
         self.health.report({"vision": self.pipeline.fault}, frame.taken_s)
         self.reporter.show(frame.image)
 
+    def _diversion(self, now_s: float) -> Divert | None:
+        """Who takes the faces instead of the gatekeeper. The doorway is still learnt meanwhile."""
+        if session := self.controls.session:
+            return session.offer
+        needs_no_face = self.door.stands_open or now_s < self.claims.walking_in_until_s
+        return (lambda *_: None) if needs_no_face and not self.pipeline.gatekeeper.claim else None
+
     def _check(self, now_s: float) -> None:
         self._checked_s, gatekeeper = now_s, self.pipeline.gatekeeper
         faults = {
             "camera": self.camera.fault(now_s),
             "infrared": self.infrared.fault(now_s) if self.infrared else None,
             "scene": self.pipeline.liveness.fault(now_s),
-            "card_reader": self.card_reader.fault if self.card_reader else None,
             "broker": self.remote.fault if self.remote else None,
-            "storage": self.door.storage_fault,
-        }
+        } | self.door.faults
         self.health.report(faults, now_s)
+        was_covered, self._covered = (
+            self._covered,
+            bool(faults["camera"]) and self.reporter.is_black,
+        )
+        if self._covered and not was_covered:
+            self.door.backlog.notice(DoorEvent("camera_covered"))
         if faults["camera"]:
             self.door.conclude(*gatekeeper.cut_short(Reason.CAMERA_FAULT, now_s))
         self.door.conclude(*gatekeeper.tick(now_s))
         with self._surviving_storage():
-            self.door.tick(now_s)
-            self.templates.refresh()
             self.controls.follow_state()
+            self.templates.refresh()
             doubts = {"clock": self.store.clock.now().doubt, "rules": self.policy.fault}
             self.health.report(doubts, now_s)
             if now_s - self._housekept_s >= HOUSEKEEP_EVERY_S:

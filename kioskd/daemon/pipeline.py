@@ -119,7 +119,7 @@ def equipment_of(settings: Settings) -> Equipment:
         second_camera = Infrared(finder.find)
     return Equipment(
         screen=settings.screen is not None,
-        card_reader=settings.access.card_reader is not None,
+        card_reader=any(each.direction != "out" for each in settings.all_readers),
         infrared=second_camera,
         infrared_only=infrared is not None and infrared.only_camera,
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from kioskd.access.backoff import DOOR
-from kioskd.access.events import Decision
+from kioskd.access.events import Decision, Method
 from kioskd.arrays import Image
 from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
@@ -39,7 +39,7 @@ class Reporter:
     remote: Remote | None
     screen: "Screen | None"
     _lockdown: bool = False
-    _covered: bool = False
+    is_black: bool = False  # the last frame
     _is_down: bool = False
     _rules: dict[str, Any] | None = None
     _summary: str = ""
@@ -48,7 +48,9 @@ class Reporter:
     def announce(self, decision: Decision, event: Event | None) -> None:
         if self.remote and event:
             self.remote.publish_access(event)
-        if self.screen:
+        # Someone who leaves by a reader is behind the screen, and a stranger may be before it.
+        is_leaving = event and event["direction"] == "out" and decision.method is Method.CARD
+        if self.screen and not is_leaving:
             name = None
             with suppress(KioskdError):
                 person = self.people.get(decision.person) if decision.person else None
@@ -59,19 +61,21 @@ class Reporter:
             self.screen.announce(decision.granted, decision.reason, name, wait_s)
 
     def show(self, image: Image | None) -> None:
+        if image is not None:  # A covered camera still sends frames.
+            self.is_black = is_black(image)
         if self.screen is None:
             return
-        if image is not None:  # A covered camera still sends frames.
-            self._covered = is_black(image)
-        session, image = self.controls.session, None if self._covered and self._is_down else image
+        session, image = self.controls.session, None if self.is_black and self._is_down else image
         faces = () if image is None else self.pipeline.faces
         if session:
             self.screen.show(ScreenState(image, faces, session.prompt, session.enrolment.progress))
+        elif self.door.stands_open and not self.pipeline.gatekeeper.claim:
+            self.screen.show(ScreenState(image, faces, "standing_open"))
         elif self._lockdown:
             self.screen.show(ScreenState(image, faces, "locked_down"))
         else:
             state = at_the_door(self.pipeline, image, time.monotonic())
-            self.screen.show(replace(state, covered=self._covered))
+            self.screen.show(replace(state, covered=self.is_black))
 
     def report(self, camera_ok: bool) -> None:
         with suppress(KioskdError):  # The status matters most when the database has failed.
@@ -92,7 +96,9 @@ class Reporter:
                     lockdown=self._lockdown,
                     rules=self._rules,
                     shadow=self.door.shadow,
-                    door_open=self.door.pins.door_open,
+                    door_open=self.door.lock.portal.door_open,
+                    portal=self.door.lock.portal.mode,
+                    tampered=self.door.lock.portal.tampered,
                     unlocked=self.door.pins.unlocked,
                     stranger_rate=self._stranger_rate,
                 )

@@ -11,7 +11,11 @@ from kioskd import choices
 from kioskd.access.door_rules import DoorRules, Mode, Risk
 from kioskd.access.people import Name
 from kioskd.config import FilePath, Section, beside_settings, load_toml
+from kioskd.hardware.card_reader import UsbSettings
+from kioskd.hardware.osdp_settings import PanelSettings
 from kioskd.hardware.pins import PinSettings
+from kioskd.hardware.reader import CARD_READER
+from kioskd.hardware.readers import AnyReader, refuse_clashes
 from kioskd.mqtt.settings import DoorBrokerSettings
 from kioskd.mqtt.topics import DoorName
 
@@ -89,6 +93,8 @@ class Settings(Section):
     recognition: RecognitionSettings = RecognitionSettings()
     access: AccessSettings = AccessSettings()
     pins: PinSettings = PinSettings()
+    readers: tuple[AnyReader, ...] = ()
+    panel: PanelSettings | None = None
     screen: ScreenSettings | None = None
     mqtt: DoorBrokerSettings | None = None
 
@@ -105,7 +111,14 @@ class Settings(Section):
             )
         if self.access.max_offline_h and self.mqtt is None:
             raise ValueError("access.max_offline_h needs an [mqtt] table")
+        refuse_clashes(self.pins, self.all_readers, self.panel)
         return self
+
+    @property
+    def all_readers(self) -> tuple[AnyReader, ...]:
+        if device := self.access.card_reader:
+            return (UsbSettings(kind="usb", name=CARD_READER, device=device), *self.readers)
+        return self.readers
 
     @property
     def rules(self) -> DoorRules:

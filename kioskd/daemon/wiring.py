@@ -9,6 +9,9 @@ from typing import Protocol
 from threadpoolctl import threadpool_limits
 
 from kioskd.access.backoff import Backoff
+from kioskd.access.portal import Portal
+from kioskd.daemon.alarms import Alarms
+from kioskd.daemon.backlog import Backlog
 from kioskd.daemon.claims import Claims
 from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
@@ -25,8 +28,9 @@ from kioskd.hardware import systemd
 from kioskd.hardware.cameras.camera import Camera
 from kioskd.hardware.cameras.choose import choose_source
 from kioskd.hardware.cameras.source import Source
-from kioskd.hardware.card_reader import CardReader
+from kioskd.hardware.lock import PortalDriver
 from kioskd.hardware.pins import open_pins
+from kioskd.hardware.readers import open_panel, open_readers
 from kioskd.store.notes import FAILURES
 from kioskd.store.state import Store
 from kioskd.store.templates import Templates
@@ -51,10 +55,19 @@ def open_daemon(settings: Settings, source: Source | None = None) -> Iterator[Da
 
 
 def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
-    access, recognition = settings.access, settings.recognition
+    recognition = settings.recognition
     stack.enter_context(only_daemon_in(settings.state_folder))
     # Early, since this relocks a door that a killed process left open.
     pins = stack.enter_context(open_pins(settings.pins))
+    inbox, health, alarms = Inbox(), Health(), Alarms(pins.set_alarm)
+    stack.callback(alarms.close)
+    backlog = Backlog(alarms, inbox.ring)
+    # Before the store, so that the exit button and the fire input work during a slow start.
+    portal = Portal(settings.pins.pulse_s, settings.pins.held_open_s, settings.shadow)
+    lock = PortalDriver(portal, pins, backlog.notice_portal)
+    lock.start()
+    stack.callback(lock.stop)
+    pins.watch(lock.sense)
     # The products here are too small to share out, and an idle BLAS pool spins.
     stack.enter_context(threadpool_limits(1))
 
@@ -70,19 +83,22 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
     backoff = Backoff(dict(store.db.read(FAILURES)), time.monotonic())
     pipeline = build_pipeline(settings, templates, policy.refusal, backoff)
 
-    inbox, health = Inbox(), Health()
-    door = Door(store, backoff, pins, settings.shadow)
+    panel = stack.enter_context(open_panel(settings.panel)) if settings.panel else None
+    door = Door(store, backoff, policy.ways, pins, lock, backlog, alarms, panel)
+    policy.ways.portal = lambda: lock.portal
     controls = Controls(door, pipeline, policy, templates, health, inbox)
-    controls.follow_state()
-    claims = Claims(store, pipeline.gatekeeper, door, inbox)
+    claims = Claims(store, pipeline.gatekeeper, door, policy, inbox)
     stack.callback(claims.close)
+    door.readers = stack.enter_context(
+        open_readers(settings.all_readers, settings.pins, claims.take)
+    )
 
     camera = Camera(source, inbox.wake)
     infrared = infrared_camera(settings)
-    reader = CardReader(access.card_reader, claims.present_card) if access.card_reader else None
     remote = screen = None
     if mqtt := settings.mqtt:
         remote = Remote(mqtt, settings.door, store, templates, controls, policy, inbox.ring)
+        alarms.listen(remote.show_alarms)
     if settings.screen:
         from kioskd.daemon.screen.server import Screen
 
@@ -93,22 +109,17 @@ def _wire(settings: Settings, source: Source, stack: ExitStack) -> Daemon:
         door, pipeline, controls, policy, health, store.people, templates.gallery, remote, screen
     )
     door.listeners.append(reporter.announce)
-    pins.listen(
-        on_exit_button=lambda: inbox.post(door.let_out),
-        on_door=lambda is_open: inbox.post(partial(door.moved, is_open, time.monotonic())),
-    )
-    services: list[Service | None] = [screen, remote, reader, infrared, camera]
+    services: list[Service | None] = [screen, remote, infrared, camera]
     for service in filter(None, services):
         service.start()
         stack.callback(service.stop)
-    stack.callback(pins.relock)  # first on the way out: the others can take seconds to stop
+    stack.callback(lock.stop)  # first on the way out: the others can take seconds to stop
     return Daemon(
         inbox=inbox,
         store=store,
         templates=templates,
         camera=camera,
         infrared=infrared,
-        card_reader=reader,
         pipeline=pipeline,
         door=door,
         claims=claims,

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from kioskd.store.clock import iso_time
 from kioskd.store.database import Database
 
-SECRET_FIELDS = ("card", "pin", "duress_pin")
+SECRET_FIELDS = ("card", "pin", "duress_pin", "qr")  # Digests, which each door gets in its own form
 PERSONAL_FIELDS = ("name", "consent")
 Differences = dict[str, tuple[Any, Any]]  # By field: from what, to what.
 
@@ -32,7 +32,7 @@ def differences(before: Mapping[str, Any], after: Mapping[str, Any]) -> Differen
     for field in dict.fromkeys([*before, *after]):
         old, new = before.get(field), after.get(field)
         if old != new and (old or new or field == "doors"):
-            if field in SECRET_FIELDS:
+            if field in (*SECRET_FIELDS, "panel_card"):
                 old, new = old and "set", new and ("another" if old else "set")
             found[field] = to_jsonable_python(old), to_jsonable_python(new)
     return found

@@ -3,8 +3,6 @@
 import fcntl
 import os
 import struct
-from collections.abc import Callable
-from pathlib import Path
 from typing import Literal
 
 from kioskd.access.cards import Form, read_card
@@ -64,30 +62,18 @@ class TypedLines:
         return Misread(lost) if lost else None
 
 
-class CardReader:
-    def __init__(
-        self,
-        device: Path,
-        on_card: Callable[[str], None],
-        on_misread: Callable[[Misread], None] = lambda _: None,
-    ) -> None:
-        self._device = device
-        self._on_card = on_card
-        self._on_misread = on_misread
-        self.thread = DeviceThread(f"card reader {device}", self._listen)
+class UsbReader(UnlitReader):
+    def __init__(self, settings: UsbSettings, on_reading: OnReading) -> None:
+        self.settings = settings
+        self._on_reading = on_reading
+        self.thread = DeviceThread(f"card reader {settings.device}", self._listen)
 
     @property
     def fault(self) -> str | None:
         return self.thread.fault
 
-    def start(self) -> None:
-        self.thread.start()
-
-    def stop(self) -> None:
-        self.thread.stop()
-
     def _listen(self) -> None:
-        descriptor = os.open(self._device, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = os.open(self.settings.device, os.O_RDONLY | os.O_NONBLOCK)
         try:
             # Otherwise the numbers would also be typed into the console or the kiosk's browser.
             fcntl.ioctl(descriptor, EVIOCGRAB, 1)
@@ -107,16 +93,9 @@ class CardReader:
             else:
                 return
             if isinstance(typed, Misread):
-                self._on_misread(typed)
+                self._on_reading(typed)
             elif typed:
-                self._on_card(typed)
-
-
-class UsbReader(CardReader, UnlitReader):
-    def __init__(self, settings: UsbSettings, on_reading: OnReading) -> None:
-        super().__init__(settings.device, self._read, on_reading)
-        self.settings = settings
-        self._on_reading = on_reading
+                self._read(typed)
 
     def _read(self, typed: str) -> None:
         try:

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Protocol
 
 from kioskd.access.portal import (
@@ -70,6 +71,12 @@ class PortalDriver:
     def follow(self, orders: Orders, wall_s: float | None) -> None:
         """Call it often. `wall_s` is the time now, or None while the clock is doubted."""
         self._step(Follow(orders, wall_s))
+
+    def set_shadow(self, shadow: bool) -> None:
+        with self._changed:
+            if shadow != self.portal.shadow:
+                self.portal = replace(self.portal, shadow=shadow)
+                self.tick()
 
     def admit(self, counts_as_first_in: bool = False) -> bool:
         """For a grant or remote unlock that is on record. False if the door stays locked."""

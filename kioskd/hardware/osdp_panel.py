@@ -22,6 +22,7 @@ CAPABILITIES = (Capability.CardDataFormat, Capability.LEDControl, Capability.Aud
 class OsdpPanel:
     def __init__(self, settings: PanelSettings, port: Port) -> None:
         self.thread = DeviceThread("OSDP panel", self._answer)
+        self.card_bits: int = settings.card_bits
         self._settings = settings
         self._port = port
         self._device = osdp.PeripheralDevice(
@@ -49,7 +50,7 @@ class OsdpPanel:
         return self._why_not_connected() if time.monotonic() >= self._quiet_until_s else None
 
     def send(self, card: Card) -> None:
-        length = self._settings.card_bits
+        length = self.card_bits
         data = (int(to_bits(card, length), 2) << (-length % 8)).to_bytes(math.ceil(length / 8))
         with self._device.lock:
             self._device.flush_events()

@@ -190,23 +190,11 @@ class Pins:
             self._watcher.stop()
             self._watcher = None
 
-    def listen(self, on_exit_button: Callable[[], None], on_door: Callable[[bool], None]) -> None:
-        def tell(switch: Switch, active: bool) -> None:
-            if switch == Switch.DOOR_CONTACT:
-                on_door(active)
-            elif switch == Switch.EXIT_BUTTON and active:
-                on_exit_button()
-
-        self.watch(tell)
-
     def set_released(self, released: bool) -> None:
         self._set("relay", released)
 
     def set_alarm(self, on: bool) -> None:
         self._set("alarm_relay", on)
-
-    def pulse(self) -> None:
-        self._blink("relay", self.settings.pulse_s)
 
     def relock(self) -> None:
         self.set_released(False)

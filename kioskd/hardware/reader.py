@@ -3,21 +3,29 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from pydantic import Field
 
 from kioskd.access.cards import Card, Form
 from kioskd.access.credentials import PIN_DIGITS
+from kioskd.access.routine import Zone
+from kioskd.choices import Direction
 from kioskd.config import Section
 
+CARD_READER = "card_reader"  # The name of the one that `access.card_reader` sets
 KEY_PAUSE_S = 5  # after which half a PIN is not left for the next person
 
 
 class ReaderSettings(Section):
     name: str = Field(default="reader", pattern=r"^[A-Za-z0-9_-]{1,64}$")
-    direction: Literal["in", "out"] = "in"
-    zone: str = Field(default="building", pattern=r"^\w([\w -]{0,62}\w)?$")
+    direction: Direction | None = None  # None is the door's.
+    zone: Zone | None = None
+
+    @property
+    def part(self) -> str:
+        """Its name among the door's faults."""
+        return self.name if self.name == CARD_READER else f"reader {self.name}"
 
 
 class BitReaderSettings(ReaderSettings):
@@ -64,6 +72,9 @@ class Panel(Protocol):
 
     @property
     def fault(self) -> str | None: ...
+
+    @property
+    def card_bits(self) -> int: ...
 
     def send(self, card: Card) -> None:
         """It goes at once or never. Raises KioskdError if it cannot go."""

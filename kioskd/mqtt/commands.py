@@ -4,15 +4,17 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
+from kioskd.access.alarms import ALARM_ID, MAX_OPEN_ALARMS
 from kioskd.access.people import Details, Name, Version
 from kioskd.mqtt.records import Memo, Payload, Record, SentPerson, Voucher
 from kioskd.store.digest import BUCKETS
 from kioskd.store.door_state import DoorState
 from kioskd.store.keys import Role, TrustedKeys
+from kioskd.store.passages import Passage
 
 MAX_PHOTOS = 20
 MAX_PUTS, MAX_REMOVALS = 25, 100  # Small enough that one `sync` never holds up a visitor.
-PEOPLE_PAGE, EVENTS_PAGE = 250, 500
+PEOPLE_PAGE, EVENTS_PAGE, PASSAGES_PAGE = 250, 500, 200
 LIFETIME_S, MOMENTARY_LIFETIME_S = 300, 30
 HARMLESS_LIFETIME_S = 2 * 86_400  # So that a door whose clock is hours ahead still obeys.
 
@@ -221,6 +223,27 @@ class Lockdown(Command):
     @property
     def lifetime_s(self) -> int:
         return HARMLESS_LIFETIME_S if self.on else LIFETIME_S
+
+
+class Acknowledge(Command):
+    """Close those of these alarms that are open, in someone's name."""
+
+    roles = ("operator",)
+    command: Literal["acknowledge"] = "acknowledge"
+    alarms: list[Annotated[str, Field(pattern=ALARM_ID)]] = Field(max_length=MAX_OPEN_ALARMS)
+    by: Name
+
+    @property
+    def lifetime_s(self) -> int:
+        return HARMLESS_LIFETIME_S
+
+
+class NotePassages(Command):
+    """Who has gone in or out by other doors, for anti-passback."""
+
+    roles, private = ("operator",), True
+    command: Literal["note_passages"] = "note_passages"
+    passages: list[Passage] = Field(max_length=PASSAGES_PAGE)
 
 
 class Verify(Command):

@@ -6,12 +6,18 @@ The lock is a binary sensor because a lock entity would offer an unsigned way to
 from typing import Any
 
 from kioskd import __version__
+from kioskd.access.alarms import SENTENCES, SILENT
 from kioskd.mqtt.topics import topic
 
 # An empty result is ignored, so a grant that was held up on its way is never shown as a new one.
 IF_FRESH = "{% if value_json.expires > now().timestamp() %}{{ VALUE }}{% endif %}"
 AS_EVENT = IF_FRESH.replace("VALUE", "dict(value_json, event_type=value_json.decision) | to_json")
 AS_DECISION = IF_FRESH.replace("VALUE", "value_json.decision")
+AS_ALARM = (
+    "{% set alarm = value_json.get('new_alarm') %}"
+    f"{{% if not value_json.online %}}{SILENT}"
+    "{% elif alarm and alarm.expires > now().timestamp() %}{{ alarm.kind }}{% endif %}"
+)
 
 
 def discovery_topic(door: str) -> str:
@@ -48,6 +54,12 @@ def discovery(door: str) -> dict[str, Any]:
         "online": flag("Online", "online", "connectivity"),
         "door": flag("Door", "door_open", "door") | while_online,
         "lock": flag("Lock", "unlocked", "lock") | while_online,
+        "alarm": flag("Alarm", "alarms", "safety")
+        | while_online
+        | {
+            "json_attributes_topic": status,
+            "json_attributes_template": "{{ {'alarms': value_json.get('alarms', [])} | to_json }}",
+        },
         "problem": flag("Problem", "faults", "problem")
         | while_online
         | {
@@ -57,16 +69,20 @@ def discovery(door: str) -> dict[str, Any]:
     }
     # An entity's last state comes back after a restart. A trigger has no state to come back.
     triggers = {
-        decision: {
+        kind: {
             "platform": "device_automation",
             "automation_type": "trigger",
-            "type": decision,
-            "subtype": "access",
-            "topic": topic(door, "access"),
-            "value_template": AS_DECISION,
-            "payload": decision,
+            "type": kind,
+            "subtype": subtype,
+            "topic": source,
+            "value_template": template,
+            "payload": kind,
         }
-        for decision in ("grant", "deny")
+        for subtype, source, template, kinds in (
+            ("access", topic(door, "access"), AS_DECISION, ("grant", "deny")),
+            ("alarm", status, AS_ALARM, tuple(SENTENCES)),
+        )
+        for kind in kinds
     }
     named = {key: each | {"unique_id": f"kioskd.{door}.{key}"} for key, each in entities.items()}
     return {

@@ -4,15 +4,18 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from kioskd.access.alarms import MAX_OPEN_ALARMS, Alarm
 from kioskd.access.door_rules import DoorRules
 from kioskd.access.events import EventKind, Method
 from kioskd.access.people import Details, Name
+from kioskd.access.routine import Routine
 from kioskd.access.schedule import Schedule
 from kioskd.mqtt.commands import EVENTS_PAGE
 from kioskd.mqtt.records import Crops, Held, Labelled, Memo, SentPerson
 from kioskd.store.audit import ChangeKind, Event
 
 ACCESS_LIFETIME_S = 3
+NEW_ALARM_LIFETIME_S = 60
 
 
 class Message(BaseModel):
@@ -35,16 +38,28 @@ class Health(Message):
     shadow: bool | None = None
     door_open: bool | None = None
     unlocked: bool | None = None
+    portal: str | None = Field(
+        default=None, description="locked, pulsed, standing_open, locked_down or fire_release"
+    )
+    tampered: bool | None = None
     rules: dict[str, Any] | None = Field(default=None, description="In force: mode, risk and so on")
     stranger_rate: float | None = Field(
         default=None, description="Estimated for the current gallery"
     )
 
 
+class NewAlarm(Alarm):
+    expires: float = Field(description="After this, in seconds since 1970, it is no longer news")
+
+
 class Status(Health):
     """Retained. The last will has `online: false` and nothing else."""
 
     online: bool
+    alarms: list[Alarm] = Field(
+        default=[], max_length=MAX_OPEN_ALARMS, description="Until each is acknowledged"
+    )
+    new_alarm: NewAlarm | None = Field(default=None, description="In one message for each alarm")
     version: str | None = None
     model: str | None = None
     people: int | None = None
@@ -75,6 +90,7 @@ class Report(Message):
     ordered_by: Name | None
     rules: DoorRules = Field(description="From the desk")
     own_rules: DoorRules = Field(description="From its own settings file")
+    routine: Routine = Routine()
     keys: str
     keys_version: int
     needs_check_in: bool
@@ -105,6 +121,9 @@ class AccessEvent(AuditEvent):
     reason: str
     method: Method
     other_faces: int
+    direction: str | None = None
+    zone: str | None = None
+    reader: str | None = None
     expires: float = Field(description="In seconds since 1970")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, Field
 
-from kioskd.access.credentials import CardDigest, PinDigest
+from kioskd.access.credentials import CardDigest, PanelCard, PinDigest
 from kioskd.access.people import MAX_SAMPLES, Details, Name, Person, Version
 from kioskd.access.schedule import Schedule
 from kioskd.config import Section
@@ -37,6 +37,8 @@ class SentPerson(Details):
     card: CardDigest | None = None
     pin: PinDigest | None = None
     duress_pin: PinDigest | None = None
+    qr: CardDigest | None = None
+    panel_card: PanelCard | None = None
 
     @classmethod
     def of(cls, person: Person) -> Self:

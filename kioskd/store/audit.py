@@ -30,6 +30,8 @@ ChangeKind = Literal[
     "rules_changed",
     "keys_changed",
     "clock_trusted",
+    "routine_changed",
+    "alarm_acknowledged",
 ]
 
 
@@ -54,16 +56,23 @@ class AuditTrail:
     def last_seq(self) -> int:
         return self._db.value("SELECT coalesce(max(seq), 0) FROM events")
 
-    def record(self, happening: Decision | DoorEvent | Change, shadow: bool = False) -> Event:
+    def record(
+        self,
+        happening: Decision | DoorEvent | Change,
+        shadow: bool = False,
+        at_s: float | None = None,
+        **more: object,
+    ) -> Event:
         """On disk when this returns, or when the transaction around it ends."""
         with self._db.transaction():
             seq, now = self.last_seq + 1, self._clock.remember()
-            event: Event = {"trail": self.trail, "seq": seq, "time": iso_time(now.wall_s)}
+            time = iso_time(now.wall_s if at_s is None else at_s)
+            event: Event = {"trail": self.trail, "seq": seq, "time": time}
             if isinstance(happening, Decision):
                 event |= {"kind": "access", "decision": happening.decision, "shadow": shadow}
                 if happening.granted and happening.person:
                     mark_used(self._db, happening.person)
-            event |= asdict(happening)
+            event |= asdict(happening) | more
             event |= event.pop("explanation", None) or {}
             sql = "INSERT INTO events VALUES (?, ?, ?)"
             self._db.run(sql, seq, happening.person, json.dumps(event))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kioskd.access.rules import Now, instant_s
 from kioskd.store.database import Database
-from kioskd.store.notes import CLOCK_TRUSTED_AT_S, LATEST_TIME_S
+from kioskd.store.notes import CLOCK_TRUSTED_AT_S, LATEST_TIME_S, SURE_TIME_S
 
 EARLIEST_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 TOLERANCE_S = 120  # For NTP's corrections, and between a door's clock and the desk's.
@@ -26,6 +26,7 @@ class Clock:
         self._db = db
         self.wall = wall
         self._latest_s = db.read(LATEST_TIME_S)
+        self._sure_s = db.read(SURE_TIME_S)
         self._trusted_at_s = db.read(CLOCK_TRUSTED_AT_S)
         self._vouched_for = False
 
@@ -35,12 +36,19 @@ class Clock:
             self._latest_s = self._db.read(LATEST_TIME_S)
         wall_s = self.wall()
         self._latest_s = max(self._latest_s, wall_s)
-        return Now(wall_s, self._latest_s, self._doubt(wall_s))
+        if not (doubt := self._doubt(wall_s)):
+            self._sure_s = wall_s
+        # A clock that has been set, and has gone back, may be putting right a jump ahead.
+        is_set = wall_s >= EARLIEST_S and not self._awaits_network()
+        passed_s = min(self._sure_s, wall_s) if is_set else self._sure_s
+        return Now(wall_s, self._latest_s, doubt, passed_s)
 
     def remember(self) -> Now:
         """Keep the time across a restart. Done with each event, so an idle door writes nothing."""
         now = self.now()
-        self._db.write(LATEST_TIME_S, now.latest_s)
+        with self._db.transaction():
+            self._db.write(LATEST_TIME_S, now.latest_s)
+            self._db.write(SURE_TIME_S, self._sure_s)
         return now
 
     def remember_expiries(self, zone: tzinfo | None) -> None:
@@ -61,7 +69,11 @@ class Clock:
             return "The clock is not set."
         if wall_s < self._latest_s - TOLERANCE_S:
             return f"The clock has gone back from {iso_time(self._latest_s)}."
-        # A Pi with no battery boots at the time it shut down, which looks right and is not.
-        if not self._vouched_for and TIMESYNC.is_dir() and not (TIMESYNC / "synchronized").exists():
+        if self._awaits_network():
             return "The clock has not been synchronised since the last boot."
         return None
+
+    def _awaits_network(self) -> bool:
+        """A Pi with no battery boots at the time it shut down, which looks right and is not."""
+        unsynchronised = TIMESYNC.is_dir() and not (TIMESYNC / "synchronized").exists()
+        return unsynchronised and not self._vouched_for

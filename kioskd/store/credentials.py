@@ -10,6 +10,8 @@ from kioskd.store.notes import PIN_SALT
 from kioskd.store.people import People
 
 _BY_CARD = "SELECT id FROM people WHERE card = ?"
+_BY_QR = "SELECT id FROM people WHERE json_extract(record, '$.qr') = ?"
+_ANY_QR = "SELECT 1 FROM people WHERE json_extract(record, '$.qr') IS NOT NULL LIMIT 1"
 _BY_PIN = "SELECT id FROM people WHERE pin = ?1 OR duress_pin = ?1"
 _BY_PIN_NEEDED = "SELECT id FROM people WHERE (pin = ?1 AND card IS NULL) OR duress_pin = ?1"
 
@@ -48,6 +50,12 @@ class Credentials:
 
     def of_pin(self, digests: list[str]) -> Person | None:
         return self._only(self._ids(_BY_PIN, digests))
+
+    def of_qr(self, digest: str) -> Person | None:
+        return self._only(self._ids(_BY_QR, [digest]))
+
+    def any_qr(self) -> bool:
+        return bool(self._db.value(_ANY_QR))
 
     def refuse_taken(
         self, person: Person, before: Person | None = None, card_spellings: Sequence[str] = ()

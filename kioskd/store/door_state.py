@@ -1,12 +1,15 @@
 """All that the desk decides about a door, apart from its people, as one value with a digest."""
 
 import hashlib
+from datetime import date
 from functools import cached_property
 
 from pydantic import Field
 
+from kioskd.access.alarms import Alarm
 from kioskd.access.credentials import CardDigest
 from kioskd.access.door_rules import DoorRules
+from kioskd.access.routine import Routine
 from kioskd.config import Section
 from kioskd.store.keys import TrustedKeys
 from kioskd.store.notes import Note
@@ -23,6 +26,12 @@ class DoorState(Section):
     rules: DoorRules = DoorRules()
     pepper: str = Field(default="", description="Makes this door's card and PIN digests its own")
     blocked_cards: tuple[CardDigest, ...] = ()
+    routine: Routine = Routine()
+    holidays: tuple[date, ...] = ()
+
+    @cached_property
+    def closed_days(self) -> frozenset[date]:
+        return frozenset(self.holidays)
 
     @cached_property
     def digest(self) -> str:
@@ -40,3 +49,4 @@ class Trust(Section):
 
 DOOR_STATE = Note("door_state", DoorState, DoorState())
 TRUST = Note("trust", Trust, Trust())
+OPEN_ALARMS = Note[tuple[Alarm, ...]]("open_alarms", tuple[Alarm, ...], ())

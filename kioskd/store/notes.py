@@ -25,6 +25,7 @@ class Note(Generic[Value]):
 PIN_SALT = Note("pin_salt", str, "")
 TRAIL = Note("trail", str, "")
 LATEST_TIME_S = Note("latest_time_s", float, 0.0)
+SURE_TIME_S = Note("sure_time_s", float, 0.0)  # The latest by a clock that was not in doubt
 CLOCK_TRUSTED_AT_S = Note("clock_trusted_at_s", float, 0.0)
 DAY_COUNTED = Note("day_counted", int, 0)
 MATCHING = Note[tuple[str, float] | None]("matching", tuple[str, float], None)  # matcher, risk

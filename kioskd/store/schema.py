@@ -42,6 +42,20 @@ ALTER TABLE people ADD edited INTEGER NOT NULL DEFAULT 1;    -- Written since it
 ALTER TABLE people ADD written_s REAL NOT NULL DEFAULT 0;    -- By this machine's clock
 ALTER TABLE people ADD renewed_s REAL NOT NULL DEFAULT 0;    -- Likewise, when `since` was set
 UPDATE people SET written_s = strftime('%s', 'now');
+CREATE INDEX people_by_qr ON people (json_extract(record, '$.qr'))
+    WHERE json_extract(record, '$.qr') IS NOT NULL;
+CREATE INDEX visitors ON people (id) WHERE json_extract(record, '$.visitor');
+
+CREATE TABLE passages (
+    person TEXT NOT NULL,
+    zone TEXT NOT NULL,
+    inside INTEGER NOT NULL,
+    time_s REAL NOT NULL,
+    door TEXT NOT NULL,
+    change INTEGER NOT NULL,
+    PRIMARY KEY (person, zone)
+) WITHOUT ROWID;
+CREATE INDEX passages_by_change ON passages (change);
 """
 
 DOOR_MIGRATIONS = [
@@ -74,6 +88,7 @@ INSERT INTO notes SELECT 'door_state', '{"lockdown":true,"ordered_by":"(upgrade)
     FROM notes WHERE key = 'lockdown' AND value = 'true';
 INSERT INTO notes SELECT 'trust', '{"current":' || value || '}'
     FROM notes WHERE key = 'trusted_keys';
+INSERT INTO notes SELECT 'sure_time_s', value FROM notes WHERE key = 'latest_time_s';
 DELETE FROM notes WHERE key IN ('lockdown', 'trusted_keys');
 """,
 ]

@@ -1,10 +1,12 @@
 """A door's state folder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from datetime import tzinfo
 from pathlib import Path
 from typing import Self
 
+from kioskd.access.alarms import Alarm
 from kioskd.access.people import Person
 from kioskd.errors import KioskdError
 from kioskd.store.audit import AuditTrail, Change
@@ -13,10 +15,11 @@ from kioskd.store.clock import Clock
 from kioskd.store.commands import HandledCommands
 from kioskd.store.credentials import Credentials
 from kioskd.store.database import Database
-from kioskd.store.door_state import DOOR_STATE, DoorState
+from kioskd.store.door_state import DOOR_STATE, OPEN_ALARMS, DoorState
 from kioskd.store.learned import Learned
+from kioskd.store.passages import Passages
 from kioskd.store.people import Faces, People
-from kioskd.store.retention import unused_people
+from kioskd.store.retention import PASS_ENDED, ended_visitors, unused_people
 from kioskd.store.schema import DOOR_MIGRATIONS
 
 DATABASE_NAME = "kioskd.db"
@@ -45,6 +48,7 @@ class Store:
         self.credentials = Credentials(self.people)
         self.learned = Learned(self.people)
         self.audit = AuditTrail(self.db, self.clock)
+        self.passages = Passages(self.db)
         self.commands = HandledCommands(self.db)
 
     def __enter__(self) -> Self:
@@ -60,8 +64,21 @@ class Store:
     def order_lockdown(self, on: bool, by: str, actor: str | None = None) -> None:
         """Straight at the door. The desk hears of it at its next sync."""
         with self.db.transaction():
-            self.db.write(DOOR_STATE, self.state.changed(lockdown=on, ordered_by=by))
+            state = self.state.changed(lockdown=on, ordered_by=by)
+            if on:  # Lifting it must not throw the door open.
+                state = state.changed(routine=state.routine.changed(hold_open_until=None))
+            self.db.write(DOOR_STATE, state)
             self.audit.record(Change("lockdown_on" if on else "lockdown_off", by, actor=actor))
+
+    def acknowledge(self, ids: Collection[str], by: str, actor: str) -> list[Alarm]:
+        """Returns those of them that were open."""
+        with self.db.transaction():
+            alarms = self.db.read(OPEN_ALARMS)
+            self.db.write(OPEN_ALARMS, tuple(alarm for alarm in alarms if alarm.id not in ids))
+            for alarm in (named := [alarm for alarm in alarms if alarm.id in ids]):
+                change = Change("alarm_acknowledged", by, actor=actor)
+                self.audit.record(change, alarm=alarm.id, detail=alarm.kind)
+        return named
 
     def change(self, change: PersonChange, by: str, actor: str | None = None) -> None:
         with self.db.transaction():
@@ -101,6 +118,7 @@ class Store:
             self.people.remove(person_id, version, withdrawn)
             self.learned.drop_if_outdated(person_id)
             if held.present:
+                self.passages.forget(person_id)
                 self.db.run("DELETE FROM memos WHERE person = ?", person_id)
                 self.audit.record(Change("removed", by, person_id, actor))
 
@@ -108,3 +126,8 @@ class Store:
         """Remove those not let in for that many days. Call it at least daily."""
         for person_id in unused_people(self.db, self.clock.wall(), limit_days):
             self.remove(person_id, "(retention)")
+
+    def erase_ended_visitors(self, zone: tzinfo | None) -> None:
+        """As withdrawn, so that a pass which the desk has extended meanwhile still arrives."""
+        for person_id in ended_visitors(self.db, self.clock.now(), zone):
+            self.remove(person_id, PASS_ENDED, withdrawn=True)

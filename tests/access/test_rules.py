@@ -10,7 +10,7 @@ from kioskd.errors import KioskdError
 LONDON = ZoneInfo("Europe/London")
 
 
-def verdict(time, groups=(), **details):
+def verdict(time, groups=None, **details):
     time_s = datetime.fromisoformat(time).replace(tzinfo=UTC).timestamp()
     person = new_person("ada").changed(**details)
     return refusal(person, Now(time_s, time_s), LONDON, groups)

@@ -43,7 +43,7 @@ def test_the_example_shows_every_setting_and_the_true_defaults(load):
     text = re.sub(r"^#(?! )", "", EXAMPLE.read_text(), flags=re.MULTILINE)
     shown = dict(flat(load(text)))
     for key, default in flat(EVERY_TABLE):
-        assert f"\n{key.split('.')[-1]} = " in text
+        assert f"\n{key.split('.')[-1]} = " in text or f"[{key}]" in text
         assert key in ("door", "mqtt.host") or default in (None, (), shown[key])
 
 

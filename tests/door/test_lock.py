@@ -21,13 +21,13 @@ def test_with_no_broker_a_grant_pulses_the_lock_and_a_denial_does_not(state):
 
 
 def test_the_grant_is_on_disk_before_the_lock_pulses(state):
-    def last_event_on_disk():
+    def last_event_on_disk(released):
         with Store(state, read_only=True) as store:
-            seen.extend(store.audit.newest(1))
+            seen.extend(store.audit.newest(int(released)))
 
     seen = []
     with RunningDoor(door_settings(state)) as door:
-        door.daemon.door.pins.pulse = last_event_on_disk
+        door.daemon.door.pins.set_released = last_event_on_disk
         assert [door.visit(ADA)] == seen
 
 

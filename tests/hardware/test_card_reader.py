@@ -12,8 +12,8 @@ from kioskd.hardware.card_reader import (
     INPUT_EVENT,
     KEYS,
     SYN_DROPPED,
-    CardReader,
     TypedLines,
+    UsbReader,
     UsbSettings,
 )
 from kioskd.hardware.pins import PinSettings
@@ -32,17 +32,14 @@ def typed(*codes):
 def test_cards_are_read_from_a_reader_that_is_plugged_in_late(tmp_path, monkeypatch):
     requests, cards, device = [], [], tmp_path / "event0"
     monkeypatch.setattr(card_reader.fcntl, "ioctl", lambda _, request, on: requests.append(request))
-    reader = CardReader(device, cards.append)
-    reader.start()
-    try:
+    reader = UsbReader(UsbSettings(kind="usb", device=device), cards.append)
+    with reader.thread.running():
         assert "No such file" in wait_until(lambda: reader.fault)
         os.mkfifo(device)
         with device.open("r+b", buffering=0) as keyboard:
             keyboard.write(typed(ONE, ZERO, SHIFT, A, ENTER, ENTER, KEYPAD_7, ENTER))
-            wait_until(lambda: cards == ["10A", "7"])
+            wait_until(lambda: cards == [read_card("10A"), read_card("7")])
             assert (reader.fault, requests[-1]) == (None, EVIOCGRAB)
-    finally:
-        reader.stop()
 
 
 def test_a_typed_card_keeps_its_form_and_one_that_lost_keys_is_not_presented(tmp_path, monkeypatch):

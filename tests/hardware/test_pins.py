@@ -185,12 +185,6 @@ def test_relock_turns_off_a_relay_that_a_killed_daemon_left_on(relay, tmp_path):
     assert levels(relay) == [False, True, False]
 
 
-def test_a_pulse_ends_by_itself_while_nothing_else_runs(relay):
-    with open_pins(settings(pulse_s=0.1)) as pins:
-        pins.pulse()
-        wait_until(lambda: levels(relay) == [False, True, False])
-
-
 def test_a_crash_while_released_relocks(relay):
     with pytest.raises(ZeroDivisionError), open_pins(settings()) as pins:
         pins.set_released(True)

@@ -39,7 +39,7 @@ def test_an_idle_door_saves_the_time_only_as_someone_expires(store):
         before = store.db.value("SELECT total_changes()")
         store.clock.remember_expiries(UTC)
         writes.append(store.db.value("SELECT total_changes()") - before)
-    assert writes == [0, 1, 0]
+    assert list(map(bool, writes)) == [False, True, False]
     with Store(store.db.path.parent) as set_back_and_rebooted:
         assert verdict(set_back_and_rebooted, valid_for(days=1)) == "expired"
 
@@ -59,3 +59,27 @@ def test_the_stale_time_of_a_board_with_no_battery_is_not_believed(store, tmp_pa
     assert verdict(store, valid_for(days=1)) == "clock_unsure"
     (tmp_path / "synchronized").touch()
     assert verdict(store, valid_for(days=1)) is None
+
+
+def test_with_no_network_time_those_who_had_already_started_still_get_in(
+    store, monkeypatch, tmp_path
+):
+    def hired(days):
+        return new_person("ada").changed(
+            valid_from=datetime.fromtimestamp(NOW_S + days * DAY_S, UTC)
+        )
+
+    store.audit.record(DoorEvent("started"))
+    monkeypatch.setattr(clock, "TIMESYNC", tmp_path)
+    for boots_at_s in (0, NOW_S - 400 * DAY_S, NOW_S, NOW_S + 400 * DAY_S, NOW_S):
+        with Store(store.db.path.parent, wall=lambda at_s=boots_at_s: at_s) as rebooted:
+            rebooted.audit.record(DoorEvent("started"))
+            assert [verdict(rebooted, hired(days)) for days in (-30, 30)] == [None, "clock_unsure"]
+
+
+def test_a_jump_ahead_that_is_put_right_starts_nobody_early(store):
+    store.clock.wall = lambda: NOW_S + 1000 * DAY_S
+    store.audit.record(DoorEvent("started"))
+    store.clock.wall = time.time
+    next_week = datetime.fromtimestamp(NOW_S + 7 * DAY_S, UTC)
+    assert verdict(store, new_person("ada").changed(valid_from=next_week)) == "clock_unsure"

@@ -107,7 +107,7 @@ def _be_the_victim(folder, mqtt):
         (folder / "pulses").open("ab", buffering=0) as pulses,
         open_daemon(door_settings(folder / "state", mqtt=mqtt), camera) as daemon,
     ):
-        daemon.door.pins.pulse = lambda: pulses.write(b".")
+        daemon.door.lock.admit = lambda **_: bool(pulses.write(b"."))
         daemon.run()
 
 

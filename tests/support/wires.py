@@ -120,7 +120,9 @@ class Board:
         self.store.db.run("PRAGMA synchronous = OFF")
         self.policy = Policy(self.store, self.settings)
         templates = SimpleNamespace(matcher=SimpleNamespace(model_id="none"))
-        controls = SimpleNamespace(enrol_from_camera=None, follow_state=lambda: None)
+        controls = SimpleNamespace(
+            enrol_from_camera=None, follow_state=lambda: None, shut=lambda: None
+        )
         door = self.settings.mqtt, self.settings.door, self.store, templates, controls
         self.remote = door_link.Remote(*door, self.policy, self._poll)
         self.remote.start()

@@ -11,6 +11,8 @@ from kioskd.access.portal import Switch
 from kioskd.daemon.doctor.finding import Finding, failed, noted, passed
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
+from kioskd.hardware.card_reader import UsbSettings
+from kioskd.hardware.osdp_settings import OsdpLink
 from kioskd.hardware.pins import open_pins
 from kioskd.store.state import DATABASE_NAME, Store
 
@@ -47,12 +49,20 @@ def check_pins(settings: Settings) -> Iterator[Finding]:
 
 
 def check_card_reader(settings: Settings) -> Iterator[Finding]:
-    if reader := settings.access.card_reader:
-        if os.access(reader, os.R_OK):
-            yield passed("card reader", f"{reader} can be read.")
+    """Whether an OSDP device answers shows among the running door's faults."""
+    for each in (*settings.all_readers, settings.panel):
+        if isinstance(each, UsbSettings):
+            path, access, folder, group = each.device, os.R_OK, "input", "input"
+        elif isinstance(each, OsdpLink):
+            path, access, folder, group = each.port, os.R_OK | os.W_OK, "serial", "dialout"
         else:
-            fix = "Use its path in /dev/input/by-id, and add this user to the input group."
-            yield failed("card reader", f"{reader} cannot be read.", fix)
+            continue
+        part = "panel" if each is settings.panel else "card reader"
+        if os.access(path, access):
+            yield passed(part, f"{path} can be read.")
+        else:
+            fix = f"Use its path in /dev/{folder}/by-id, and add this user to the {group} group."
+            yield failed(part, f"{path} cannot be read.", fix)
 
 
 def check_disk(settings: Settings) -> Iterator[Finding]:

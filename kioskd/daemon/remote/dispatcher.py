@@ -12,7 +12,7 @@ from typing import Any
 from kioskd.daemon.remote.authority import Authority
 from kioskd.daemon.remote.steps import AtTheDoor, Done, Slow, Step
 from kioskd.errors import KioskdError
-from kioskd.mqtt.commands import Command
+from kioskd.mqtt.commands import Command, Lockdown
 from kioskd.mqtt.envelope import Signed
 from kioskd.mqtt.messages import Reply
 from kioskd.store.state import Store
@@ -33,9 +33,10 @@ class Dispatcher:
         handlers: Mapping[type[Command], Handler],
         send: Callable[[Reply, Signed], None],
         wake: Callable[[], None],
+        shut: Callable[[], None],
     ) -> None:
         self._store, self._authority, self._handlers = store, authority, handlers
-        self._send, self._wake = send, wake
+        self._send, self._wake, self._shut = send, wake, shut
         self._waiting: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._unfinished: set[str] = set()
         self._worker = ThreadPoolExecutor(1, "enrolment")
@@ -77,6 +78,8 @@ class Dispatcher:
                 Reply.model_validate_json(stored).model_copy(update={"repeated": True}), signed
             )
         else:
+            if isinstance(signed.command, Lockdown) and signed.command.on:
+                self._shut()  # Before the write, which may wait or fail.
             handler = self._handlers[type(signed.command)]
             self._run(signed, partial(handler, signed.command, signed))
 

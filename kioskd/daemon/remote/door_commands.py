@@ -8,7 +8,16 @@ from kioskd.daemon.controls import Controls
 from kioskd.daemon.remote.authority import Authority
 from kioskd.daemon.remote.steps import AtTheDoor, Done, Step
 from kioskd.errors import KioskdError
-from kioskd.mqtt.commands import Lockdown, SetKeys, SetState, TrustClock, Unlock, Verify
+from kioskd.mqtt.commands import (
+    Acknowledge,
+    Lockdown,
+    NotePassages,
+    SetKeys,
+    SetState,
+    TrustClock,
+    Unlock,
+    Verify,
+)
 from kioskd.mqtt.envelope import Signed
 from kioskd.mqtt.messages import Verdict
 from kioskd.store.audit import Change, ChangeKind
@@ -50,9 +59,21 @@ class DoorCommands:
             self._record("lockdown_on" if after.lockdown else "lockdown_off", signed)
         if after.rules != before.rules:
             self._record("rules_changed", signed)
+        if (after.routine, after.holidays) != (before.routine, before.holidays):
+            self._record("routine_changed", signed)
         if after.keys and self._authority.offer(after.keys):
             self._record("keys_changed", signed)
         return Done("The state is set.", after_commit=self._follow)
+
+    def acknowledge(self, command: Acknowledge, signed: Signed) -> Done:
+        closed = self._store.acknowledge(command.alarms, signed.signer, command.by)
+        return Done(f"Acknowledged {len(closed)} alarms.", after_commit=self._follow)
+
+    def note_passages(self, command: NotePassages, _signed: Signed) -> Done:
+        known = [each for each in command.passages if self._store.people.stamp(each.person).present]
+        for passage in known:
+            self._store.passages.note(passage)
+        return Done(f"Noted {len(known)} passages.")
 
     def verify(self, command: Verify, signed: Signed) -> Step:
         person = (

@@ -2,14 +2,16 @@
 
 import base64
 import json
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
 
 from pydantic_core import to_json
 
 from kioskd import __version__
+from kioskd.access.alarms import Alarm
 from kioskd.access.events import Explanation
 from kioskd.daemon.controls import Controls
 from kioskd.daemon.policy import Policy
@@ -27,7 +29,15 @@ from kioskd.mqtt.connection import Connection
 from kioskd.mqtt.envelope import Signed, seal, signature_of
 from kioskd.mqtt.home_assistant import discovery, discovery_topic
 from kioskd.mqtt.keys import as_text, from_text, load_door_key
-from kioskd.mqtt.messages import ACCESS_LIFETIME_S, AccessEvent, Health, Reply, Status
+from kioskd.mqtt.messages import (
+    ACCESS_LIFETIME_S,
+    NEW_ALARM_LIFETIME_S,
+    AccessEvent,
+    Health,
+    NewAlarm,
+    Reply,
+    Status,
+)
 from kioskd.mqtt.settings import DoorBrokerSettings
 from kioskd.mqtt.topics import topic
 from kioskd.store.audit import Event
@@ -54,6 +64,9 @@ class Remote:
         self._door, self._store = door, store
         self._wake, self._home_assistant = wake, settings.home_assistant
         self._health = Health()
+        self._alarms: list[Alarm] = []
+        self._unannounced: dict[str, Alarm] = {}
+        self._publishing = threading.RLock()
         self._published: object = None
         self._read_at: object = None
         self._connection = Connection(settings, [topic(door, "command")], client_id=door)
@@ -90,12 +103,16 @@ class Remote:
             commands.Audit: self._sync.audit,
             commands.Unlock: own.unlock,
             commands.Lockdown: own.lockdown,
+            commands.Acknowledge: own.acknowledge,
+            commands.NotePassages: own.note_passages,
             commands.SetState: own.set_state,
             commands.Verify: own.verify,
             commands.SetKeys: own.set_keys,
             commands.TrustClock: own.trust_clock,
         }
-        self._dispatcher = Dispatcher(store, self._authority, handlers, self._reply, wake)
+        self._dispatcher = Dispatcher(
+            store, self._authority, handlers, self._reply, wake, controls.shut
+        )
         self._reader = Reader(door, key, self._authority, self._dispatcher.offer, self._reply)
 
     @property
@@ -126,6 +143,14 @@ class Remote:
 
     def set_health(self, health: Health) -> None:
         self._health = health
+
+    def show_alarms(self, alarms: Sequence[Alarm], raised: Alarm | None) -> None:
+        """From any thread, since the loop may be waiting for the disk."""
+        with self._publishing:
+            self._alarms = list(alarms)
+            news = self._unannounced | ({raised.id: raised} if raised else {})
+            self._unannounced = {alarm.id: alarm for alarm in alarms if alarm.id in news}
+            self._publish_status()
 
     def publish_access(self, event: Event) -> None:
         """A frozen broker would take the grant now and pass it on when it thaws. So the event goes
@@ -184,8 +209,17 @@ class Remote:
         self._stored, self._read_at = self._stored.model_copy(update=read), read_at
 
     def _publish_status(self) -> None:
-        state = self._connection.connections, self._health, self._stored
-        if state != self._published and self._connection.connected:
-            status = self._stored.model_copy(update=dict(self._health)).model_dump_json()
-            self._connection.publish_surely(topic(self._door, "status"), status, retain=True)
-            self._published = state
+        with self._publishing:
+            state = self._connection.connections, self._health, self._stored, self._alarms
+            if not self._connection.connected:
+                return
+            expires = round(time.time() + NEW_ALARM_LIFETIME_S, 3)
+            news = [NewAlarm(**dict(each), expires=expires) for each in self._unannounced.values()]
+            # The last is retained, so it is one without news, which a late subscriber would replay.
+            for new_alarm in [*news, None] if news or state != self._published else ():
+                alarms = {"alarms": self._alarms, "new_alarm": new_alarm}
+                status = self._stored.model_copy(update=dict(self._health) | alarms)
+                self._connection.publish_surely(
+                    topic(self._door, "status"), status.model_dump_json(), retain=True
+                )
+            self._published, self._unannounced = state, {}

@@ -52,6 +52,7 @@ class Reports:
             lockdown_id=state.lockdown_id,
             ordered_by=state.ordered_by,
             rules=state.rules,
+            routine=state.routine,
             own_rules=self._policy.own_rules,
             keys=trusted.digest if trusted else "",
             keys_version=trusted.version if trusted else 0,
