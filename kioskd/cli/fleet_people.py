@@ -166,13 +166,15 @@ def people(
 @app.command()
 def export(person_id: PersonId, file: NewFile, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Write a ZIP file of a person's record, face crops and events at every door."""
-    from kioskd.store.export import export_person
+    from kioskd.store.export import write_export
+    from kioskd.store.files import new_private_file
 
     async def work(desk: "Desk") -> "Confirmations":
         collected, roster = await desk.collect(), desk.roster
         who = desk.person_in_log(person_id)
         changes = [entry._asdict() for entry in roster.trail.newest(person=who)]
-        export_person(roster.people, who, roster.log.newest(None, who), file, changes)
+        with new_private_file(file) as opened:
+            write_export(roster.people, who, roster.log.newest(None, who), opened, changes)
         return collected
 
     collected = at_desk(fleet, work)

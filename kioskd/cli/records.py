@@ -45,14 +45,16 @@ def log(
 def export(person_id: PersonId, file: NewFile, state: StateFolder) -> None:
     """Write a ZIP file of all that a door holds about a person."""
     from kioskd.store.audit import Change
-    from kioskd.store.export import export_person
+    from kioskd.store.export import write_export
+    from kioskd.store.files import new_private_file
     from kioskd.store.names import find_person
     from kioskd.store.state import LOCAL, Store
 
     with Store(state) as store:
         person_id = find_person(store.people, person_id)
         events, learned = store.audit.newest(None, person_id), store.learned.of(person_id).crops
-        export_person(store.people, person_id, events, file, learned=learned)
+        with new_private_file(file) as opened:
+            write_export(store.people, person_id, events, opened, learned=learned)
         store.audit.record(Change("exported", LOCAL, person_id))
     print(printable(f"Wrote {file}."))
 

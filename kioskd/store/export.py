@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from pathlib import Path
+from typing import IO
 from zipfile import ZipFile
 
 from kioskd.store.audit import Event
-from kioskd.store.files import new_private_file
 from kioskd.store.people import People
 
 
-def export_person(
+def write_export(
     people: People,
     person_id: str,
     events: Iterable[Event],
-    path: Path,
+    file: IO[bytes],
     changes: Sequence[object] = (),
     learned: Sequence[bytes] = (),
 ) -> None:
@@ -22,7 +21,7 @@ def export_person(
     events = list(events)
     person = people.get(person_id) if events or changes else people.require(person_id)
     record = person.summary() if person else {"id": person_id, "removed": True}
-    with new_private_file(path) as file, ZipFile(file, "w") as archive:
+    with ZipFile(file, "w") as archive:
         archive.writestr("person.json", json.dumps(record, ensure_ascii=False, indent=2))
         archive.writestr("events.json", json.dumps(events, ensure_ascii=False, indent=2))
         if changes:

@@ -1,0 +1,44 @@
+"""Events for a spreadsheet, in which users' text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any, TextIO
+
+from kioskd.text import printable
+
+EVENT_COLUMNS = (
+    *("time", "door", "seq", "kind", "decision", "reason", "person", "method", "other_faces"),
+    *("shadow", "by", "detail", "trail", "actor"),
+)
+_TIME = re.compile(r"\d{4}-[\d:.T+-]+")
+_NOT_TEXT = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20\d.']|[\t\r]")
+# A spreadsheet in another locale splits cells at these, whatever the quotes say.
+_INNER_FORMULA = re.compile(r"(?<=[;|])(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])")
+
+
+class EventCsv:
+    def __init__(self, file: TextIO) -> None:
+        self._plain = csv.writer(file)
+        self._quoting = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        file.write("\ufeff")  # Excel reads UTF-8 only with this mark.
+        self._plain.writerow(EVENT_COLUMNS)
+
+    def write(self, events: Iterable[dict[str, Any]]) -> None:
+        for row in map(_row, events):
+            splits = any(";" in cell for cell in row if isinstance(cell, str))
+            (self._quoting if splits else self._plain).writerow(row)
+
+
+def _row(event: dict[str, Any]) -> list[object]:
+    time, *rest = map(event.get, EVENT_COLUMNS)
+    cells = [_as_text(cell) if isinstance(cell, str) else cell for cell in rest]
+    return [time if _TIME.fullmatch(str(time)) else _as_text(str(time)), *cells]
+
+
+@lru_cache(4096)
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run `=…` as a formula, and read the id 007 as the number 7."""
+    cell = _INNER_FORMULA.sub("'", printable(cell))
+    return f"'{cell}" if _NOT_TEXT.match(cell) else cell
