@@ -9,6 +9,7 @@ from kioskd.liveness.scene import Scene
 GLANCES = 5  # about a second's, so that someone passing behind decides nothing
 # Shares of the cells. `python -m bench.margins` shows the room on either side.
 SHOWN, HIDDEN = 0.5, 0.3
+SHOWN_IF_IN_PLACE = 0.35  # Texture has proved the place, so the visitor's shadow may darken more.
 SHOWN_IF_BARE = 0.6  # A bare wall offers only its colour and shading.
 # Someone passing close replaces the whole view too, but it comes back better than any screen.
 SHOWN_IF_REPLACED, REPLACED_FOR_S = 0.8, 5
@@ -51,6 +52,8 @@ class Backdrop:
         )
         agrees = comparison.is_cameras_doing and not missing > MAX_MISSING
         needed = SHOWN_IF_BARE if comparison.is_bare else SHOWN
+        if comparison.is_in_place:
+            needed = SHOWN_IF_IN_PLACE
         if now_s - self._scene.replaced_s < REPLACED_FOR_S:
             needed = SHOWN_IF_REPLACED
         if agrees and comparison.shown >= needed and beside:

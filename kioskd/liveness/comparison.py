@@ -23,6 +23,7 @@ TONE, COLOUR, SLACK_PER_GAIN = 0.035, 0.025, 0.08
 SAME_TEXTURE = 0.6  # a correlation: a shift of about two pixels
 SHARPNESS_RATIO = 1.8  # A lens that refocuses on the visitor softens the doorway by less.
 ENOUGH_TEXTURE = 0.05  # of the cells, for their being in place to prove the place
+IN_PLACE = 0.75  # of the texture. Screens that show this very doorway reach a third of that.
 CLEARLY = 1.5  # times the faintest texture, so that a cell on the threshold contradicts nothing
 
 
@@ -63,6 +64,7 @@ class Comparison:
         blurred = self.textured & ~burnt & (sharpness > np.log(SHARPNESS_RATIO))
         self.showing = self.same_light & ~(self.missing | self.intruding | blurred | lost)
         self.lost = lost
+        self._in_place = share(self.same_texture, self.textured & where)
         # A sliver cannot speak for the whole doorway.
         telling = max(float((where & self.telling).sum()), MIN_TELLING * where.size)
         self.shown = float((where & self.showing).sum()) / telling
@@ -77,6 +79,11 @@ class Comparison:
     @property
     def is_bare(self) -> bool:
         return bool(self.textured.mean() < ENOUGH_TEXTURE)
+
+    @property
+    def is_in_place(self) -> bool:
+        """Its texture is where it was, to the pixel, which a screen held up does not manage."""
+        return not self.is_bare and self._in_place >= IN_PLACE
 
     @property
     def is_other_colour(self) -> bool:

@@ -81,15 +81,17 @@ class Framing:
                 return True
             # A queue hides both sides too, but not the space overhead.
             hidden = [side and not stands_clear for side in _hidden_sides(comparison, zones)]
-            if _is_framed(rectangle, hidden):
+            # With the doorway in place on both sides, a scrap of edge is no top to a picture.
+            has_corner = rectangle.top.is_border or rectangle.sides_seen >= MORE_THAN_A_DOOR
+            if _is_framed(rectangle, hidden) and (any(hidden) or has_corner):
                 return True
             fixed = borders.without(new)
         if self._noted:
             earlier = self._noted[-min(GLANCES_BACK, len(self._noted))].frame
             # Only the scene can tell a shaking camera from a screen that fills the frame.
-            camera_may_move = (
-                behind.comparison.shown > MOST if behind else not self._scene.was_seen_dark
-            )
+            camera_may_move = not self._scene.was_seen_dark
+            if behind:
+                camera_may_move = behind.comparison.is_in_place or behind.comparison.shown > MOST
             sliding = None if stands_clear else _sliding_sides(glance, earlier, camera_may_move)
             if _is_framed(borders.moved_since(frame, earlier).rectangle(), sliding):
                 return True
