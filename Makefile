@@ -13,7 +13,7 @@ demo: setup
 
 test: .venv/installed-dev
 	$(APT) mosquitto chromium systemd git python3-gi gir1.2-gst-rtsp-server-1.0 \
-		gstreamer1.0-plugins-good
+		gstreamer1.0-plugins-good glib-networking
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

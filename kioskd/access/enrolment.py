@@ -9,6 +9,7 @@ import numpy as np
 
 from kioskd.access.quality import enrollable
 from kioskd.arrays import Array, Image, Vector
+from kioskd.detect.askew import Askew, find_askew
 from kioskd.detect.face import Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
@@ -21,6 +22,7 @@ SEARCH_FROM_PX = 28  # Below what is accepted, so that a small face is called sm
 CAMERA_SAMPLES = 8
 SAMPLE_GAP_S = 0.3
 TURN_PATIENCE_S = 3  # Not everyone can turn their head.
+ASKEW_EVERY_S, ASKEW_FROM_PX = 3, 70  # It is six searches, between the door's frames.
 VARIED_TURN = 0.08
 GUIDANCE = {
     "several_faces": "one_at_a_time",
@@ -102,7 +104,8 @@ class CameraEnrolment:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
         self._turns: list[float] = []
-        self._sampled_s = -np.inf
+        self._sampled_s = self._turned_s = -np.inf
+        self.askew: Askew | None = None  # Why no face is found, if that is known.
         self.samples: list[Sample] = []
 
     @property
@@ -117,6 +120,8 @@ class CameraEnrolment:
         """Take this frame if it adds something, and say what the person should do."""
         side = {3: -1, 4: -1, 5: 1, 6: 1}.get(len(self.samples), 0)
         guidance = {-1: "turn_right", 0: "look_at_camera", 1: "turn_left"}[side]
+        if not (faces or self.samples or self.askew) and now_s - self._turned_s >= ASKEW_EVERY_S:
+            self._turned_s, self.askew = now_s, find_askew(_finder(ASKEW_FROM_PX), image)
         waited_s = now_s - self._sampled_s
         if self.done or waited_s < SAMPLE_GAP_S:
             return guidance
@@ -148,9 +153,13 @@ def take_sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:
 
 def _sample_photo(matcher: Matcher, photo: Path | bytes) -> Sample:
     image = read_photo(photo, WORKING_SIDE_PX)
-    return take_sample(matcher, image, _finder().find(image))
+    faces = _finder().find(image)
+    if not faces and (askew := find_askew(_finder(), image)):
+        remedy = f"turn it {askew.rotation}° clockwise" if askew.rotation else "use the original"
+        raise KioskdError("no_face", f"No face was found, since the photo is {askew}: {remedy}")
+    return take_sample(matcher, image, faces)
 
 
 @functools.cache
-def _finder() -> FaceFinder:
-    return FaceFinder(min_face_px=SEARCH_FROM_PX)
+def _finder(min_face_px: int = SEARCH_FROM_PX) -> FaceFinder:
+    return FaceFinder(min_face_px=min_face_px)

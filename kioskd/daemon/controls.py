@@ -126,6 +126,8 @@ class Controls:
         elif session and now_s >= session.ends_s:
             self.session = None
             sentence = f"Too few good frames in {ENROLMENT_S} s; the last advice: {session.prompt}."
+            if (askew := session.enrolment.askew) and not session.enrolment.samples:
+                sentence = f"The camera's picture is {askew}. `kioskd doctor` gives the setting."
             session.done(KioskdError("enrolment_timed_out", sentence))
 
     def _answer_host(self, decision: Decision, _: Event | None) -> None:

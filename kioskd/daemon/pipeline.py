@@ -18,6 +18,7 @@ from kioskd.detect.finder import FaceFinder
 from kioskd.detect.watcher import Watcher
 from kioskd.hardware.cameras.camera import Camera
 from kioskd.hardware.cameras.choose import choose_source
+from kioskd.hardware.cameras.ignoring import IgnoringFinder
 from kioskd.imaging.quality import Quality
 from kioskd.liveness.check import Equipment, Liveness
 from kioskd.liveness.infrared import ROUGH_SIZE_RATIO, Infrared
@@ -107,7 +108,8 @@ def build_pipeline(
 def finder_for(settings: Settings) -> FaceFinder:
     chosen = settings.recognition
     noticed_px = round(chosen.min_face_px * NOTICED_AT)
-    return FaceFinder(chosen.detector, noticed_px, chosen.skin_gate, chosen.threads)
+    areas = settings.camera.ignore
+    return IgnoringFinder(areas, chosen.detector, noticed_px, chosen.skin_gate, chosen.threads)
 
 
 def equipment_of(settings: Settings) -> Equipment:
@@ -130,5 +132,4 @@ def infrared_camera(settings: Settings) -> Camera | None:
     chosen = settings.infrared
     if chosen is None or chosen.source is None:
         return None
-    source = choose_source(chosen.source, chosen.width_px, chosen.height_px, chosen.fps)
-    return Camera(source, lambda: None)
+    return Camera(choose_source(chosen), lambda: None)

@@ -12,6 +12,7 @@ from kioskd.daemon.pipeline import build_pipeline
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.settings import Settings
 from kioskd.detect.face import Face
+from kioskd.hardware.cameras.mounting import as_mounted
 from kioskd.hardware.cameras.recording import recorded_frames
 from kioskd.match.gallery import Match
 from kioskd.store.state import Store
@@ -44,7 +45,9 @@ def replay(
         if settings.infrared and settings.infrared.source:
             remark(NO_INFRARED)
         at_s = 0.0
-        for index, (at_s, image) in enumerate(recorded_frames(recording, fps)):
+        frames = recorded_frames(recording, fps, by_tag=settings.camera.pixel_aspect is None)
+        for index, (at_s, stored) in enumerate(frames):
+            image = as_mounted(stored, settings.camera)
             for decision in pipeline.process(image, at_s):
                 yield at_s, decision
             if draw:

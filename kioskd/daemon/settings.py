@@ -11,6 +11,7 @@ from kioskd import choices
 from kioskd.access.door_rules import DoorRules, Mode, Risk
 from kioskd.access.people import Name
 from kioskd.config import FilePath, Section, beside_settings, load_toml
+from kioskd.hardware.cameras.settings import CameraSettings, SourceSettings
 from kioskd.hardware.card_reader import UsbSettings
 from kioskd.hardware.osdp_settings import PanelSettings
 from kioskd.hardware.pins import PinSettings
@@ -20,33 +21,10 @@ from kioskd.mqtt.settings import DoorBrokerSettings
 from kioskd.mqtt.topics import DoorName
 
 
-def _located_source(source: str, info: ValidationInfo) -> str:
-    if source.isdecimal() or source == "picamera" or source.startswith(("rtsp://", "rtsps://")):
-        return source
-    if "://" in source:
-        raise ValueError("a network camera's address starts with rtsp:// or rtsps://")
-    return str(beside_settings(Path(source), info))
-
-
-class CameraSettings(Section):
-    source: str = Field(default="0", min_length=1, coerce_numbers_to_str=True, repr=False)
-    width_px: int = Field(default=640, ge=160, le=4096)
-    height_px: int = Field(default=480, ge=120, le=4096)
-    fps: float = Field(default=15, ge=5, le=120)
-
-    _locate = field_validator("source")(_located_source)
-
-
-class InfraredSettings(Section):
+class InfraredSettings(SourceSettings):
     """A second camera's `source`, or `only_camera` if the one under [camera] is infrared."""
 
-    source: str | None = Field(default=None, min_length=1, coerce_numbers_to_str=True, repr=False)
-    width_px: int = Field(default=640, ge=160, le=4096)
-    height_px: int = Field(default=480, ge=120, le=4096)
-    fps: float = Field(default=15, ge=5, le=120)
     only_camera: bool = False
-
-    _locate = field_validator("source")(_located_source)
 
     @model_validator(mode="after")
     def _is_one_or_the_other(self) -> Self:

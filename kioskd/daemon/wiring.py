@@ -50,7 +50,7 @@ def open_daemon(settings: Settings, source: Source | None = None) -> Iterator[Da
     """`source` stands in for the camera that the settings name."""
     with ExitStack() as stack:
         with telling_why_not(settings):
-            daemon = _wire(settings, source or choose_source(**dict(settings.camera)), stack)
+            daemon = _wire(settings, source or choose_source(settings.camera), stack)
         yield daemon
 
 

@@ -65,7 +65,7 @@ def test_the_manual_lists_every_setting_and_its_examples_load(load):
         ("[pins]\npulse_s = 3600", "pins.pulse_s"),
         ("[pins]\nrelay = true", "pins.relay"),
         ("[pins]\nrelay = 17\nbuzzer = 17", "relay and buzzer are both on pin 17"),
-        ("[camera]\nsource = 'http://admin:hunter2@camera/'", "camera.source"),
+        ("[camera]\nsource = 'ftp://admin:hunter2@camera/'", "camera.source"),
         ("[access]\nmax_offline_h = 1", "access.max_offline_h"),
         ("[recognition]\nliveness = 'challenge'", "needs a [screen]"),
         ("[mqtt]\nport = 1", "mqtt.host"),

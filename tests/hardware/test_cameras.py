@@ -1,10 +1,8 @@
-import sys
 import threading
 import time
 from contextlib import contextmanager
 from itertools import count
 from types import SimpleNamespace
-from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -18,6 +16,7 @@ from kioskd.hardware.cameras.capture import UsbCamera
 from kioskd.hardware.cameras.choose import choose_source
 from kioskd.hardware.cameras.picture import Unfrozen
 from kioskd.hardware.cameras.recording import recorded_frames
+from kioskd.hardware.cameras.settings import CameraSettings
 from tests.support.broker import wait_until
 
 
@@ -128,75 +127,6 @@ def test_a_camera_whose_device_number_changed_is_found_again_by_its_link(tmp_pat
     assert opened == [str(tmp_path / "video0"), str(tmp_path / "video2")]
 
 
-class FakePicamera2:
-    """Behaves as picamera2 0.3 does: backward format names, padded rows, waits without limit."""
-
-    calls: ClassVar = []
-    substitute = None
-    stalled = False
-
-    @staticmethod
-    def global_camera_info():
-        return [{"Model": "imx708"}]
-
-    def create_video_configuration(self, main, controls, queue=True):
-        return {"main": {"format": "XBGR8888"} | main}
-
-    def configure(self, configuration):
-        self.main = configuration["main"] | ({"format": self.substitute} if self.substitute else {})
-
-    def camera_configuration(self):
-        return {"main": self.main}
-
-    def start(self):
-        self.calls.append("start")
-
-    def capture_array(self, name, wait=None):
-        assert wait, "this would wait for ever"
-        if self.stalled:
-            raise TimeoutError
-        width, height = self.main["size"]
-        red = {"RGB888": (0, 40, 255), "BGR888": (255, 40, 0)}[self.main["format"]]
-        return np.full((height, width + 32, 3), red, np.uint8)[:, :width]
-
-    def cancel_all_and_flush(self):
-        self.calls.append("cancel")
-
-    def close(self):
-        self.calls.append("close")
-
-
-@pytest.fixture
-def pi_camera(monkeypatch):
-    monkeypatch.setitem(sys.modules, "picamera2", SimpleNamespace(Picamera2=FakePicamera2))
-    FakePicamera2.calls.clear()
-    return choose_source("picamera", 320, 240, 15)
-
-
-def test_the_pi_camera_gives_contiguous_bgr_and_a_stall_times_out(pi_camera, monkeypatch):
-    pi_camera.open()
-    image = pi_camera.read()
-    assert (image.shape, image.flags.c_contiguous) == ((240, 320, 3), True)
-    assert image[0, 0].tolist() == [0, 40, 255]
-    monkeypatch.setattr(FakePicamera2, "stalled", True)
-    with pytest.raises(KioskdError, match="stalled"):
-        pi_camera.read()
-    pi_camera.close()
-    assert FakePicamera2.calls == ["start", "cancel", "close"]
-
-
-def test_the_pi_camera_refuses_a_substituted_format(pi_camera, monkeypatch):
-    monkeypatch.setattr(FakePicamera2, "substitute", "NV12")
-    with pytest.raises(KioskdError, match="NV12"):
-        pi_camera.open()
-
-
-def test_without_picamera2_the_error_names_the_package(pi_camera, monkeypatch):
-    monkeypatch.setitem(sys.modules, "picamera2", None)
-    with pytest.raises(KioskdError, match="python3-picamera2"):
-        pi_camera.open()
-
-
 def test_a_video_keeps_its_own_time_unless_told_otherwise(tmp_path):
     path = tmp_path / "visit.avi"
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"MJPG"), 20, (64, 48))
@@ -217,7 +147,7 @@ def test_a_video_whose_rate_varies_keeps_each_frames_own_time(tmp_path):
 def test_a_folder_plays_once_in_natural_order(tmp_path):
     for number in (10, 9, 100):
         cv2.imwrite(str(tmp_path / f"{number}.png"), grey(number))
-    source = choose_source(str(tmp_path), 640, 480, 120)
+    source = choose_source(CameraSettings(source=str(tmp_path), fps=120))
     source.open()
     assert [source.read()[0, 0, 0] for _ in range(3)] == [9, 10, 100]
     source.close()

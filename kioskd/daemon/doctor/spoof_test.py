@@ -63,7 +63,7 @@ def spoof_test(settings: Settings, say: Callable[[str], None]) -> Iterator[Findi
     warm_up(finder, load_matcher())
     # The daemon's page is not being served, so no challenge can be shown.
     liveness = Liveness("passive", SystemRandom(), equipment_of(settings)._replace(screen=False))
-    camera = Camera(choose_source(**dict(settings.camera)), lambda: None)
+    camera = Camera(choose_source(settings.camera), lambda: None)
     infrared = infrared_camera(settings)
     with ExitStack() as stack:
         for each in filter(None, (infrared, camera)):

@@ -1,21 +1,32 @@
 """USB and network cameras, through OpenCV."""
 
 import os
+import re
+import socket
+import ssl
+import threading
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import cv2
 
 from kioskd.arrays import Image
-from kioskd.hardware.cameras.source import STALL_S, camera_fault
+from kioskd.hardware.cameras.mounting import tagged_aspect
+from kioskd.hardware.cameras.source import STALL_S, camera_fault, trusting, untrusted
+from kioskd.imaging.orientation import stretched
 
 # OpenCV takes these only from the environment. A stalled device would block for 10 s, and UDP
 # loses parts of pictures.
 os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(STALL_S))
-os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "rtsp_transport;tcp")
+FFMPEG_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
+RTSP_OPTIONS = os.environ.setdefault(FFMPEG_OPTIONS, "rtsp_transport;tcp")
+_options_in_use = threading.Lock()  # Two cameras may trust different certificates.
 
 MANUAL, AUTOMATIC = 1, 3  # V4L2's exposure modes. Webcams call the automatic one aperture priority.
 EXPOSURE_UNIT_S = 1e-4
+RTSPS_PORT = 322
+NO_ANSWER = "The RTSP camera does not answer; check its address and password."
 MAX_BEHIND_S = 2
 CLOCK_DRIFT = 0.02  # far more than a camera's clock loses
 
@@ -80,9 +91,9 @@ class UsbCamera(_Capture):
 
 
 class RtspCamera(_Capture):
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, ca_file: Path | None = None, by_tag: bool = True) -> None:
         super().__init__()
-        self._url = url
+        self._url, self._ca_file, self._by_tag = url, ca_file, by_tag
         self._behind_s = self._read_s = self._stamp_s = 0.0
 
     def open(self) -> None:
@@ -92,8 +103,11 @@ class RtspCamera(_Capture):
             cv2.CAP_PROP_N_THREADS: 1,  # each decoding thread holds a frame back
         }
         flat = [number for option in options.items() for number in option]
-        if not self._capture.open(self._url, cv2.CAP_FFMPEG, flat):
-            raise camera_fault("The RTSP camera does not answer; check its address and password.")
+        verifying = self._verifying() if self._url.startswith("rtsps:") else ""
+        with _options_in_use:
+            os.environ[FFMPEG_OPTIONS] = RTSP_OPTIONS + verifying
+            if not self._capture.open(self._url, cv2.CAP_FFMPEG, flat):
+                raise camera_fault(NO_ANSWER)
         self._behind_s = self._stamp_s = 0.0
 
     def read(self) -> Image:
@@ -106,4 +120,19 @@ class RtspCamera(_Capture):
         self._read_s, self._stamp_s = read_s, stamp_s
         if self._behind_s > MAX_BEHIND_S:
             raise camera_fault("The RTSP picture lags; use the camera's smaller sub-stream.")
-        return image
+        return stretched(image, tagged_aspect(self._capture)) if self._by_tag else image
+
+    def _verifying(self) -> str:
+        """FFmpeg's options, after a trial. It gives no reasons, and matches no numeric address."""
+        address, context = urlsplit(self._url), trusting(self._ca_file)
+        try:
+            line = socket.create_connection((address.hostname, address.port or RTSPS_PORT), STALL_S)
+            context.wrap_socket(line, server_hostname=address.hostname).close()
+        except ssl.SSLCertVerificationError as error:
+            raise untrusted(error) from None
+        except (OSError, ValueError):
+            raise camera_fault(NO_ANSWER) from None
+        # The OpenSSL inside OpenCV's wheel does not know where this system keeps its authorities.
+        authorities = self._ca_file or ssl.get_default_verify_paths().cafile
+        escaped = re.sub(r"\W", r"\\\g<0>", str(authorities))
+        return f"|tls_verify;1|ca_file;{escaped}"

@@ -3,8 +3,7 @@
 import time
 
 from kioskd.arrays import Array, Image
-from kioskd.hardware.cameras.metering import Exposable
-from kioskd.hardware.cameras.source import STALL_S, Source, camera_fault
+from kioskd.hardware.cameras.source import STALL_S, Source, Wrapper, camera_fault
 
 BLACK_BELOW = 16
 
@@ -18,17 +17,14 @@ def _sample(image: Image) -> Array:
     return image[::16, ::16, 1]
 
 
-class Unfrozen:
+class Unfrozen(Wrapper):
     """Fails, so that the camera is reopened, when its picture repeats. Real sensors are noisy."""
 
     def __init__(self, camera: Source, frozen_after_s: float = STALL_S) -> None:
-        self._camera = camera
+        super().__init__(camera)
         self._frozen_after_s = frozen_after_s
         self._picture = b""
         self._changed_s = 0.0
-
-    def open(self) -> None:
-        self._camera.open()
 
     def read(self) -> Image | None:
         image = self._camera.read()
@@ -39,9 +35,3 @@ class Unfrozen:
         elif time.monotonic() - self._changed_s >= self._frozen_after_s:
             raise camera_fault("The camera's picture is frozen.")
         return image
-
-    def expose(self, stops: float) -> bool:
-        return isinstance(self._camera, Exposable) and self._camera.expose(stops)
-
-    def close(self) -> None:
-        self._camera.close()

@@ -8,16 +8,26 @@ import cv2
 
 from kioskd.arrays import Image
 from kioskd.errors import KioskdError
+from kioskd.hardware.cameras.mounting import tagged_aspect
+from kioskd.imaging.orientation import stretched
 from kioskd.imaging.photos import photos_in, read_photo
 
 FOLDER_FPS = 5  # frames saved as files are usually a thinned-out video
 
 
-def recorded_frames(path: Path, fps: float | None = None) -> Iterator[tuple[float, Image]]:
-    """Each frame with its time in the recording. `fps` overrides a video's own rate."""
+def recorded_frames(
+    path: Path, fps: float | None = None, by_tag: bool = True
+) -> Iterator[tuple[float, Image]]:
+    """Each frame with its time in the recording. `fps` overrides a video's own rate.
+
+    `by_tag` makes pixels square where the video says that they are not.
+    """
     if not path.exists():
         raise KioskdError("bad_recording", f"There is no video or folder at {path}.")
-    frames = _folder_frames(path, fps or FOLDER_FPS) if path.is_dir() else _video_frames(path, fps)
+    if path.is_dir():
+        frames = _folder_frames(path, fps or FOLDER_FPS)
+    else:
+        frames = _video_frames(path, fps, by_tag)
     first = next(frames, None)
     if first is None:
         raise KioskdError("bad_recording", f"{path} holds no frames that can be read.")
@@ -30,7 +40,7 @@ def _folder_frames(folder: Path, fps: float) -> Iterator[tuple[float, Image]]:
         yield index / fps, read_photo(photo)
 
 
-def _video_frames(path: Path, fps: float | None) -> Iterator[tuple[float, Image]]:
+def _video_frames(path: Path, fps: float | None, by_tag: bool) -> Iterator[tuple[float, Image]]:
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone's upright video; off in OpenCV 4.11
     try:
@@ -40,7 +50,7 @@ def _video_frames(path: Path, fps: float | None) -> Iterator[tuple[float, Image]
                 at_s = index / fps
             elif index:
                 at_s = _time_after(at_s, video)
-            yield at_s, image
+            yield at_s, stretched(image, tagged_aspect(video)) if by_tag else image
             index += 1
     finally:
         video.release()
@@ -57,8 +67,8 @@ def _time_after(previous_s: float, video: cv2.VideoCapture) -> float:
 class RecordedCamera:
     """Plays a recording once, at its own speed. A loop would grant the same visit for ever."""
 
-    def __init__(self, path: Path, folder_fps: float) -> None:
-        self._path = path
+    def __init__(self, path: Path, folder_fps: float, by_tag: bool = True) -> None:
+        self._path, self._by_tag = path, by_tag
         self._folder_fps = folder_fps
         self._frames: Iterator[tuple[float, Image]] = iter(())
         self._began_s = 0.0
@@ -67,7 +77,7 @@ class RecordedCamera:
     def open(self) -> None:
         if not self._played:
             fps = self._folder_fps if self._path.is_dir() else None
-            self._frames = recorded_frames(self._path, fps)
+            self._frames = recorded_frames(self._path, fps, self._by_tag)
             self._began_s = time.monotonic()
 
     def read(self) -> Image | None:

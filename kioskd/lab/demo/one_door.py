@@ -6,9 +6,9 @@ from contextlib import closing
 from itertools import cycle
 
 from kioskd.arrays import Image
-from kioskd.daemon.settings import CameraSettings
 from kioskd.errors import KioskdError
 from kioskd.hardware.cameras.choose import choose_source
+from kioskd.hardware.cameras.settings import CameraSettings
 from kioskd.hardware.cameras.source import Source
 from kioskd.lab.demo.cast import ADA, BEN, ENROLLED, PASSERS_BY, STRANGER, photo_files
 from kioskd.lab.demo.door import DemoDoor, demo_door
@@ -56,11 +56,11 @@ def show_generated_visitors(screen: bool) -> None:
 
 def working_camera(source: str) -> Source:
     """Tried first, so that nobody waits for the compiler only to hear that it is unplugged."""
-    settings = dict(checked(CameraSettings, {"source": source}, "bad_settings"))
-    with closing(choose_source(**settings)) as trial:
+    settings = checked(CameraSettings, {"source": source}, "bad_settings")
+    with closing(choose_source(settings)) as trial:
         trial.open()
         trial.read()
-    return choose_source(**settings)
+    return choose_source(settings)
 
 
 def show_own_face(camera: Source, screen: bool) -> None:
