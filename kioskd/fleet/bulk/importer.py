@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from kioskd.access.limits import within
 from kioskd.access.people import Details, Person, declines_consent
 from kioskd.access.rules import instant_s
 from kioskd.errors import KioskdError
-from kioskd.fleet.bulk.album import Album
+from kioskd.fleet.bulk.album import AnyAlbum
 from kioskd.fleet.bulk.cells import (
     Reading,
     Row,
@@ -56,7 +56,7 @@ class RowResult(NamedTuple):
 @dataclass
 class Importer:
     editor: Editor
-    album: Album
+    album: AnyAlbum[Any]
     reading: Reading = field(default_factory=Reading)
     consent: str | None = None  # for new people, where the sheet is silent
     trust_list: bool = False  # with limits whose origin the roster does not know
@@ -64,7 +64,7 @@ class Importer:
     def __post_init__(self) -> None:
         self._roster = self.editor.roster
 
-    def run(self, rows: Sequence[Row]) -> Iterator[RowResult]:
+    def run(self, rows: Sequence[Row]) -> Generator[RowResult, None, None]:
         """Cards and PINs are slow to hash on purpose, so every core works ahead on them."""
         hashers, salt = ThreadPoolExecutor(os.cpu_count()), self._roster.credentials.salt
         try:
@@ -190,9 +190,7 @@ class Importer:
             return None
         if not (photos := self.album.photos_of(person_id, row.cells.get("photo", ""))):
             return None
-        from kioskd.store.enrolling import enrol
-
-        return enrol(self._templates, person_id, photos)
+        return self.album.enrol(self._templates, person_id, photos)
 
 
 def _digests(row: Row, salt: str) -> Hashed:

@@ -5,7 +5,9 @@ import difflib
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date, datetime, time
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,7 @@ MAX_BYTES = 50_000_000
 MAX_ROWS = 100_000
 MAX_LINES, MAX_LINE_CHARS = 1_100_000, 100_000  # Spreadsheets save empty rows and columns too.
 MAX_TITLE_LINES = 20
+MAX_COLUMNS, SAMPLED_LINES = 500, 200  # When they are shown to be chosen from
 MAX_UNPACKED_BYTES = 10 * MAX_BYTES
 DELIMITERS = ",;\t|"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -72,24 +75,87 @@ class Sheet(NamedTuple):
     encoding: str | None = None  # Where it had to be guessed
 
 
+class Column(NamedTuple):
+    heading: str
+    field: str | None  # Empty is ignored. None may limit access, so someone must say.
+    examples: list[str]
+
+
 def read_sheet(path: Path, renamed: Mapping[str, str], encoding: str | None = None) -> Sheet:
+    with path.open("rb") as file:
+        return parse_sheet(str(path), file.read(MAX_BYTES + 1), renamed, encoding)
+
+
+def parse_sheet(
+    name: str, content: bytes, renamed: Mapping[str, str], encoding: str | None = None
+) -> Sheet:
     """`renamed` gives headings their fields. An empty field ignores the column."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB.")
+    with _explained(name, content):
         known = _fields_by_heading(renamed)
-        if path.suffix.lower() in WORKBOOKS:
-            return _parse(*_workbook(path, known), known)
-        text = from_bytes(
-            path.read_bytes(), cp_isolation=[encoding] if encoding else ENCODINGS
-        ).best()
-        if text is None:
-            raise ValueError("this is not text. Save it as 'CSV UTF-8', or as an Excel workbook.")
-        sheet = _parse(*_find_headings(_lines(str(text)), known), known)
-        sure = encoding or text.encoding.startswith("utf") or str(text).isascii()
-        return sheet._replace(encoding=None if sure else text.encoding)
-    except (ValueError, LookupError, CalamineError, zipfile.BadZipFile) as problem:
-        raise KioskdError("bad_csv", f"{path}: {problem}") from problem
+        if name.lower().endswith(WORKBOOKS):
+            return _parse(*_workbook(content, known), known)
+        text, guessed = _decoded(content, encoding)
+        return _parse(*_find_headings(_lines(text), known), known)._replace(encoding=guessed)
+
+
+def columns_of(name: str, content: bytes) -> list[Column]:
+    """What each column seems to hold, for someone to confirm. None need be headed `id`."""
+    with _explained(name, content):
+        known = _fields_by_heading({})
+        if name.lower().endswith(WORKBOOKS):
+            tables = [list(islice(records, SAMPLED_LINES)) for _, records in _sheets(content)]
+        else:
+            lines = list(islice(_lines(_decoded(content, None)[0]), SAMPLED_LINES))
+            tables = [list(enumerate(csv.reader(lines, delimiter=each))) for each in DELIMITERS]
+        tops = [
+            [cells for _, cells in table[start:]]
+            for table in tables
+            for start in range(min(len(table), MAX_TITLE_LINES + 1))
+        ]
+        if not any(any(top[0]) for top in tops):
+            raise ValueError("it lists nobody.")
+        headings, *rows = max(tops, key=lambda top: (_has_id(top[0], known), _filled(top[0])))
+        if _filled(headings) > MAX_COLUMNS:
+            raise ValueError(f"the limit is {MAX_COLUMNS} columns.")
+        return [
+            _column(heading.strip(), [row[at].strip() for row in rows if row[at:]], known)
+            for at, heading in enumerate(headings)
+            if heading.strip()
+        ]
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _column(heading: str, values: list[str], known: dict[str, str]) -> Column:
+    examples = [value[:40] for value in dict.fromkeys(values) if value][:3]
+    try:
+        if not (field := _field(heading, known)):
+            for value in values:
+                _refuse_unread_limits([heading], [value], [0])
+    except ValueError:
+        return Column(heading, None, examples)
+    return Column(heading, field, examples)
+
+
+@contextmanager
+def _explained(name: str, content: bytes) -> Iterator[None]:
+    try:
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"the limit is {MAX_BYTES // 10**6} MB.")
+        yield
+    except (ValueError, LookupError, CalamineError, csv.Error, zipfile.BadZipFile) as problem:
+        raise KioskdError("bad_csv", f"{name}: {problem}") from problem
+
+
+def _decoded(content: bytes, encoding: str | None) -> tuple[str, str | None]:
+    """With its encoding, if that had to be guessed."""
+    text = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS).best()
+    if text is None:
+        raise ValueError("this is not text. Save it as 'CSV UTF-8', or as an Excel workbook.")
+    sure = encoding or text.encoding.startswith("utf") or str(text).isascii()
+    return str(text), None if sure else text.encoding
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -99,22 +165,26 @@ def _lines(text: str) -> Iterator[str]:
     return (f"{line}\n" for line in lines)
 
 
-def _workbook(path: Path, known: dict[str, str]) -> tuple[list[str], Records]:
-    """The one sheet that has an id column."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
+def _sheets(content: bytes) -> Iterator[tuple[str, Records]]:
+    if zipfile.is_zipfile(BytesIO(content)):
+        with zipfile.ZipFile(BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise ValueError(f"the limit is {MAX_UNPACKED_BYTES // 10**6} MB, unpacked.")
-    found = {}
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_filelike(BytesIO(content)) as book:
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             rows = sheet.to_python(skip_empty_area=False, nrows=MAX_LINES)
-            records = ((line, list(map(_as_typed, row))) for line, row in enumerate(rows, 1))
-            for _, cells in islice(records, MAX_TITLE_LINES + 1):
-                if _has_id(cells, known):
-                    found[name] = cells, records
-                    break
+            yield name, ((line, list(map(_as_typed, row))) for line, row in enumerate(rows, 1))
+
+
+def _workbook(content: bytes, known: dict[str, str]) -> tuple[list[str], Records]:
+    """The one sheet that has an id column."""
+    found = {}
+    for name, records in _sheets(content):
+        for _, cells in islice(records, MAX_TITLE_LINES + 1):
+            if _has_id(cells, known):
+                found[name] = cells, records
+                break
     if len(found) > 1:  # One may be of leavers, and must be neither enrolled nor passed over.
         raise ValueError(f"the sheets {' and '.join(map(repr, found))} both list people. Keep one.")
     if not found:
