@@ -1,5 +1,6 @@
 """How a door fits into its building: when it stands open, which way it faces, what it speaks."""
 
+import time
 from typing import Annotated, NamedTuple
 
 from pydantic import AwareDatetime, Field
@@ -20,6 +21,22 @@ class Routine(Section):
     zone: Zone = WHOLE_SITE
     anti_passback: AntiPassback = "off"
     language: Language = "en"
+
+    @property
+    def phrases(self) -> list[str]:
+        """Whatever is not as on a plain door."""
+        hold, waits = self.hold_open_until, " after the first person in" if self.first_in else ""
+        phrases = [
+            self.open_hours and f"open {' and '.join(self.open_hours)}{waits}",
+            hold
+            and hold.timestamp() > time.time()
+            and f"held open until {hold.astimezone():%a %H:%M}",
+            (self.direction, self.zone) != ("in", WHOLE_SITE)
+            and f"{'into' if self.direction == 'in' else 'out of'} {self.zone}",
+            self.anti_passback != "off" and f"anti-passback {self.anti_passback}",
+            self.language != "en" and f"language {self.language}",
+        ]
+        return [phrase for phrase in phrases if isinstance(phrase, str)]
 
     def stricter(self, other: "Routine") -> "Routine":
         """What opens nothing stays as it is here."""

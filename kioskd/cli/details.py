@@ -25,6 +25,8 @@ class Clearable(StrEnum):
     CARD = "card"
     PIN = "pin"
     DURESS_PIN = "duress-pin"
+    PANEL_CARD = "panel-card"
+    QR = "qr"
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,22 @@ class Stated:
     ] = None
     remove_groups: Annotated[list[str] | None, Option("--remove-group", help="Repeatable.")] = None
     valid_from: Annotated[str | None, Option(help="2027-03-01, or 2027-03-01T08:00.")] = None
-    valid_until: Annotated[str | None, Option(help="A bare date includes that day.")] = None
+    valid_until: Annotated[
+        str | None, Option(help="17:00, +7d, or a date, which includes that day.")
+    ] = None
     schedule: Annotated[
         list[str] | None, Option(help="'mon-fri 08:00-18:00'. Repeat it for more.")
     ] = None
     suspended: Annotated[bool | None, Option("--suspend/--resume", show_default=False)] = None
+    visitor: Annotated[
+        bool | None,
+        Option("--visitor/--no-visitor", show_default=False, help="Erase them at --valid-until."),
+    ] = None
     consent: Annotated[str | None, Option(help="How they consented, as in 'form 118'.")] = None
     card: Annotated[str | None, Option(help="Their card's number.")] = None
+    panel_card: Annotated[
+        str | None, Option(help="The number that a door sends to its panel for their face.")
+    ] = None
     pin: Annotated[bool, Option("--pin", help="Ask for a PIN.")] = False
     duress_pin: Annotated[bool, Option("--duress-pin", help="Ask for a duress PIN.")] = False
     clear: Annotated[list[Clearable] | None, Option(help="Empty this field.")] = None
@@ -54,7 +65,9 @@ class Stated:
             raise KioskdError("no_photos", "Give photos, or --card and --pin for someone without.")
 
     def change_to(self, person_id: str, pin_salt: str) -> "PersonChange":
+        from kioskd.access.cards import read_card
         from kioskd.access.credentials import card_digests, digest_secrets
+        from kioskd.access.moments import typed_moment
         from kioskd.access.people import Person
         from kioskd.store.changes import PersonChange
 
@@ -67,6 +80,11 @@ class Stated:
                     secrets[key] = _ask_for(key.replace("_", " ").upper())
             elif key != "card" and key in Person.model_fields and value not in (None, []):
                 fields[key] = value
+        for key in ("valid_from", "valid_until"):
+            if fields.get(key):
+                fields[key] = typed_moment(fields[key])
+        if self.panel_card:
+            fields["panel_card"] = read_card(self.panel_card).canonical[1:]
         fields |= digest_secrets(dict(secrets), pin_salt)
         groups = self.add_groups or (), self.remove_groups or ()
         return PersonChange(

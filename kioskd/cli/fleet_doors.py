@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from kioskd.choices import LivenessMode
+from kioskd.choices import AntiPassback, Direction, Language, LivenessMode
 from kioskd.cli.at_desk import at_desk, deliver, report, say
 from kioskd.cli.listing import print_table, warn
 from kioskd.cli.options import DEFAULT_FLEET, AsJson, FleetFolder, OnlyDoors, PersonId, actor
@@ -28,6 +28,8 @@ class Rule(StrEnum):
     GROUPS = "admit"
     MAX_OFFLINE_H = "max-offline-h"
     SHADOW = "shadow"
+    OPEN_HOURS = "open"
+    HOLD_OPEN_UNTIL = "hold-open"
 
 
 @app.command()
@@ -38,7 +40,9 @@ def status(as_json: AsJson = False, fleet: FleetFolder = DEFAULT_FLEET) -> None:
         for door in doors:
             rules = door.rules or door.wanted_rules
             shown = {key: rules.get(key) for key in ("mode", "liveness", "risk")}
-            fields = {"door": door.door} | door.model_dump(exclude={"understands"})
+            fields = {"door": door.door} | door.model_dump(
+                mode="json", exclude={"understands", "new_alarm"}
+            )
             print(json.dumps(fields | shown | {"in_sync": door.in_sync}))
     else:
         header = ["DOOR", "ONLINE", "VERSION", "IN SYNC", "CAMERA", "CLOCK", "LAST EVENT"]
@@ -63,18 +67,52 @@ def set_door(
     max_offline_h: Annotated[
         float | None, typer.Option(help="Stop granting after this long with no sync.")
     ] = None,
-    clear: Annotated[list[Rule] | None, typer.Option(help="Leave this to the door's file.")] = None,
+    open_hours: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--open", metavar="HOURS", help="Stand open 'mon-fri 08:00-18:00'. Repeatable."
+        ),
+    ] = None,
+    first_in: Annotated[
+        bool | None,
+        typer.Option(
+            "--first-in/--no-first-in",
+            show_default=False,
+            help="Open hours wait for the first person in.",
+        ),
+    ] = None,
+    hold_open_until: Annotated[
+        str | None,
+        typer.Option("--hold-open", metavar="UNTIL", help="Stand open until 17:00, or +2h."),
+    ] = None,
+    language: Annotated[Language | None, typer.Option(help="Of its screen.")] = None,
+    direction: Annotated[
+        Direction | None, typer.Option(help="Of those who face its camera.")
+    ] = None,
+    zone: Annotated[str | None, typer.Option(help="What they enter or leave.")] = None,
+    anti_passback: Annotated[
+        AntiPassback | None, typer.Option(help="For coming in twice without leaving.")
+    ] = None,
+    clear: Annotated[list[Rule] | None, typer.Option(help="Take the desk's setting away.")] = None,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
     """Set a door's rules. Where its own file also speaks, the stricter wins."""
-    given = {"mode": mode, "liveness": liveness, "risk": risk, "groups": admit or None}
-    given |= {"max_offline_h": max_offline_h}
+    given: dict[str, Any] = {
+        "mode": mode,
+        "liveness": liveness,
+        "risk": risk,
+        "groups": admit or None,
+    }
+    given |= {"max_offline_h": max_offline_h, "language": language, "zone": zone}
+    given |= {"open_hours": open_hours or None, "hold_open_until": hold_open_until}
+    given |= {"first_in": first_in, "direction": direction, "anti_passback": anti_passback}
     fields: dict[str, Any] = {rule.name.lower(): None for rule in clear or ()}
     fields |= {key: value for key, value in given.items() if value is not None}
 
     async def work(desk: "Desk") -> None:
         rules = (await desk.set_door(actor(), name, fields)).stated
         shown = [f"{key} {_shown(value)}" for key, value in rules.items() if value is not False]
+        shown += desk.roster.site.routine_at(name).phrases
         say(f"{name}: {', '.join(shown)}.")
         for key in ("mode", "liveness", "risk", "max_offline_h"):
             if fields.get(key) not in (None, rules.get(key)):
@@ -105,7 +143,9 @@ def sync(
     async def work(desk: "Desk") -> "Confirmations":
         if watch:
             await Watch(desk, warn).run()
-        if desk.roster.settings.forget_after_days and (await desk.collect()).complete:
+        routines = desk.roster.site.routines.values()
+        counts = any(routine.anti_passback != "off" for routine in routines)
+        if (counts or desk.roster.settings.forget_after_days) and (await desk.collect()).complete:
             for sentence in desk.forget_unused():
                 warn(sentence)
         return await desk.sync(actor(), doors or (), prune, without or ())
@@ -154,7 +194,12 @@ def _shown(value: object) -> str:
 def _status_row(door: "DoorStatus") -> list[str]:
     clock, ahead_s = {True: "ok", False: "unsure", None: "?"}[door.clock_ok], door.clock_ahead_s
     rules = door.rules or door.wanted_rules
-    flags = [flag for flag in ("lockdown", "shadow") if getattr(door, flag)]
+    flags = [f"ALARM {kind}" for kind in dict.fromkeys(alarm.kind for alarm in door.alarms)]
+    flags += [flag for flag in ("lockdown", "shadow") if getattr(door, flag)]
+    flags += (
+        [door.portal.replace("_", " ")] if door.portal in ("standing_open", "fire_release") else []
+    )
+    flags += door.routine.phrases
     flags += ["lockdown not delivered"] if door.wanted_lockdown and not door.lockdown else []
     flags += [f"admits {_shown(rules['groups'])}"] if "groups" in rules else []
     out_of_sync = f"no ({door.differences})" if door.differences else "no"

@@ -44,7 +44,8 @@ def set_group(
     add_doors: MoreDoors = None,
     remove_doors: FewerDoors = None,
     schedule: Annotated[
-        list[str] | None, typer.Option(help="'mon-fri 08:00-18:00'. Repeat it for more.")
+        list[str] | None,
+        typer.Option(help="'mon-fri 08:00-18:00', and +holidays to hold on those. Repeatable."),
     ] = None,
     any_time: Annotated[bool, typer.Option("--any-time", help="Take its hours away.")] = False,
     fleet: FleetFolder = DEFAULT_FLEET,

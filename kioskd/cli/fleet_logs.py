@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -31,14 +31,27 @@ NEWS_POLL_S = 0.25
 def log(
     doors: OnlyDoors = None,
     person: OnlyPerson = None,
+    since: Annotated[
+        str | None, typer.Option("--since", "--from", help="2027-03-01, 08:00, -7d or today.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option("--until", "--to", help="A bare date includes that day.")
+    ] = None,
+    kinds: Annotated[
+        list[str] | None, typer.Option("--kind", help="Such as access or door_forced. Repeatable.")
+    ] = None,
+    decision: Annotated[Literal["grant", "deny"] | None, typer.Option(help="Only these.")] = None,
     last: Last = None,
     follow: Follow = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
     fleet: FleetFolder = DEFAULT_FLEET,
 ) -> None:
-    """Collect the doors' audit trails and print them, with any gaps."""
+    """Collect the doors' audit trails and print them, with names, local times and any gaps."""
+    from kioskd.fleet.search import Search
+
     chosen = doors or []
+    asked_for = Search.typed(None, chosen, kinds or (), decision, since, until)
 
     async def work(desk: "Desk") -> None:
         log, known = desk.roster.log, desk.roster.doors()
@@ -47,9 +60,13 @@ def log(
         if asked or not chosen:
             for line in unconfirmed(await desk.collect(asked)):
                 warn(f"Not collected from {line}")
-        who = person and desk.person_in_log(person)
+        search, named = (
+            asked_for._replace(person=person and desk.person_in_log(person)),
+            desk.roster.names.named,
+        )
         printer, last_id = EventPrinter(as_json, as_csv, last), log.last_id
-        printer.print(log.newest(printer.limit, who, chosen))
+        # A span of time is wanted whole.
+        printer.print(named(log.newest(last if since else printer.limit, search)))
         for gap in log.gaps():
             warn(f"Gap at {gap['door']} before {gap['time']}: {gap['detail']}")
         heard: dict[str, str | None] = {}
@@ -61,7 +78,7 @@ def log(
             if due := [door for door in desk.roster.doors() if news.get(door) != heard.get(door)]:
                 heard |= {door: news.get(door) for door in (await desk.collect(due)).confirmed}
             after_id, last_id = last_id, log.last_id
-            printer.print(log.between(after_id, last_id, who, chosen))
+            printer.print(named(log.between(after_id, last_id, search)))
 
     at_desk(fleet, work)
 

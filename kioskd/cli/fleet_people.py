@@ -60,7 +60,7 @@ def enroll(
         stated.require_a_way_in(bool(photos or camera or keeps_face))
         change = replaced(_change(desk, person_id, stated, doors, add_doors), began_s=began_s)
         Editor(desk.roster, actor()).check_person(replaced(change, faces=Faces()))
-        enrolment = await _sampled(desk, person_id, photos or [], camera, replace)
+        enrolment = await sampled(desk, person_id, photos or [], camera, replace)
         standing = await desk.change_person(actor(), replaced(change, faces=enrolment.faces))
         print_enrolment(person_id, enrolment)
         say(*standing.sentences)
@@ -125,7 +125,19 @@ def revoke(person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Erase a person from the roster and every door. Run it again until all have confirmed."""
 
     async def work(desk: "Desk") -> None:
-        say(f"Revoked {await desk.revoke(actor(), person_id)}.")
+        say(f"Revoked {(who := await desk.revoke(actor(), person_id))}.")
+        if (names := desk.roster.names).of(who):
+            warn(f"The log shows their name for {names.kept_days} days, or until `fleet erase`.")
+
+    deliver(fleet, work)
+
+
+@app.command()
+def erase(person_id: PersonId, fleet: FleetFolder = DEFAULT_FLEET) -> None:
+    """Revoke a person if need be, and erase the name that is kept for auditors."""
+
+    async def work(desk: "Desk") -> None:
+        say(f"Erased {await desk.erase(actor(), person_id)}. That id stays in the audit trails.")
 
     deliver(fleet, work)
 
@@ -166,6 +178,7 @@ def people(
 @app.command()
 def export(person_id: PersonId, file: NewFile, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Write a ZIP file of a person's record, face crops and events at every door."""
+    from kioskd.fleet.search import Search
     from kioskd.store.export import write_export
     from kioskd.store.files import new_private_file
 
@@ -174,7 +187,7 @@ def export(person_id: PersonId, file: NewFile, fleet: FleetFolder = DEFAULT_FLEE
         who = desk.person_in_log(person_id)
         changes = [entry._asdict() for entry in roster.trail.newest(person=who)]
         with new_private_file(file) as opened:
-            write_export(roster.people, who, roster.log.newest(None, who), opened, changes)
+            write_export(roster.people, who, roster.log.newest(None, Search(who)), opened, changes)
         return collected
 
     collected = at_desk(fleet, work)
@@ -228,7 +241,7 @@ def _change(
     return stated.change_to(person_id, desk.roster.credentials.salt)
 
 
-async def _sampled(
+async def sampled(
     desk: "Desk", person_id: str, photos: list[Path], camera: str | None, replace: bool
 ) -> "Enrolment":
     """At a terminal, whoever is enrolling sees what a camera took, and any face in doubt."""

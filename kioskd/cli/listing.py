@@ -60,18 +60,20 @@ class EventPrinter:
 
 def _line(event: dict[str, Any]) -> str:
     what = event.get("decision") or event["kind"]
-    notes = [event.get(key) for key in ("person", "reason", "detail")]
+    notes = [event.get("person"), event.get("name") and f"({event['name']})"]
+    notes += [event.get("reason"), event.get("direction") == "out" and "out", event.get("detail")]
     notes += [
         event.get("by") and f"by {event['by']}",
         event.get("actor") and f"({event['actor']})",
         event.get("shadow") and "(shadow)",
     ]
-    columns = [event["time"], event.get("door"), f"#{event.get('seq', '')}", f"{what!s:8}", *notes]
+    time = event.get("local_time") or event["time"]
+    columns = [time, event.get("door"), f"#{event.get('seq', '')}", f"{what!s:8}", *notes]
     return printable("  ".join(str(column) for column in columns if column)).rstrip()
 
 
 def _rules(person: dict[str, Any]) -> str:
-    rules = [flag for flag in ("suspended", "card", "pin") if person[flag]]
+    rules = [flag for flag in ("suspended", "visitor", "card", "pin", "qr") if person.get(flag)]
     rules += [
         f"{end} {person[f'valid_{end}']}" for end in ("from", "until") if person[f"valid_{end}"]
     ]

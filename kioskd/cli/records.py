@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from kioskd.cli.listing import EventPrinter, printable
-from kioskd.cli.options import AsCsv, AsJson, Follow, Last, OnlyPerson, PersonId, StateFolder
+from kioskd.cli.listing import EventPrinter, print_table, printable
+from kioskd.cli.options import AsCsv, AsJson, Follow, Last, OnlyPerson, PersonId, StateFolder, actor
+from kioskd.errors import KioskdError
 
 app = typer.Typer()
 
@@ -39,6 +40,31 @@ def log(
             if events := store.audit.after(seq, READ_PAGE, person):
                 printer.print(events)
                 seq = events[-1]["seq"]
+
+
+@app.command()
+def alarms(
+    state: StateFolder,
+    acknowledge: Annotated[
+        list[str] | None,
+        typer.Option("--acknowledge", "--ack", metavar="ID", help="In your name. Repeatable."),
+    ] = None,
+) -> None:
+    """List a door's open alarms, or acknowledge some. The door can be running."""
+    from kioskd.access.moments import local_time
+    from kioskd.store.door_state import OPEN_ALARMS
+    from kioskd.store.state import LOCAL, Store
+
+    with Store(state, read_only=not acknowledge) as store:
+        if unknown := set(acknowledge or ()) - {alarm.id for alarm in store.db.read(OPEN_ALARMS)}:
+            raise KioskdError("unknown_alarm", f"No open alarm is called {unknown.pop()[:40]!r}.")
+        if acknowledge:
+            store.acknowledge(acknowledge, LOCAL, actor())
+        rows = (
+            [alarm.id, local_time(alarm.time), alarm.kind, alarm.person or alarm.detail or ""]
+            for alarm in store.db.read(OPEN_ALARMS)
+        )
+        print_table(["ID", "TIME", "KIND", "OF"], rows)
 
 
 @app.command()

@@ -8,13 +8,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from kioskd.access.alarms import SILENT
 from kioskd.access.door_rules import DoorRules
 from kioskd.access.people import Person
+from kioskd.access.portal import MAY_STAY_OPEN
+from kioskd.access.routine import WHOLE_SITE, Routine
 from kioskd.errors import KioskdError
-from kioskd.fleet.confirmations import Confirmations, OnDoor
+from kioskd.fleet.alarms import SiteAlarm
+from kioskd.fleet.confirmations import Confirmations, OnDoor, at_each
 from kioskd.fleet.doors import HEARING_S, Doors
 from kioskd.fleet.edits import Editor
 from kioskd.fleet.enrolling import FaceWorker
+from kioskd.fleet.muster import Muster, people_inside
 from kioskd.fleet.standing import Standing
 from kioskd.fleet.trail import SECRET_FIELDS
 from kioskd.mqtt.commands import (
@@ -27,9 +32,11 @@ from kioskd.mqtt.commands import (
 from kioskd.mqtt.messages import Captured, Exported
 from kioskd.store.changes import PersonChange
 from kioskd.store.names import find_person
+from kioskd.store.passages import Passage
 from kioskd.store.retention import unused_people
 
 RETENTION = "(retention)"
+MUSTER_S = 5
 
 
 class Desk(Doors):
@@ -63,6 +70,12 @@ class Desk(Doors):
         change = PersonChange(person_id, {"unlearned_at": datetime.now(UTC)})
         return await self.change_person(actor, change)
 
+    async def erase(self, actor: str, who: str) -> str:
+        """A revocation that keeps no name either. Returns their id."""
+        who = who if self.roster.people.stamp(who).version else self.person_in_log(who)
+        Editor(self.roster, actor).erase(who)
+        return who
+
     async def capture(self, actor: str, door: str) -> list[bytes]:
         return (await self.fetch(actor, door, Capture(), Captured)).crops
 
@@ -80,7 +93,16 @@ class Desk(Doors):
 
     def person_in_log(self, who: str) -> str:
         """Someone enrolled only at a door has events too."""
-        return who if self.roster.log.knows(who) else find_person(self.roster.people, who)
+        if self.roster.log.knows(who) or self.roster.people.stamp(who).version:
+            return who
+        if not (found := self.roster.names.formerly(who)):
+            return find_person(self.roster.people, who)
+        with suppress(KioskdError):  # Someone of that name may still be here.
+            found = list({*found, find_person(self.roster.people, who)})
+        if len(found) > 1:
+            sentence = f"{who!r} could be {' or '.join(map(repr, sorted(found)[:5]))}."
+            raise KioskdError("ambiguous_person", sentence)
+        return found[0]
 
     def forget_unused(self) -> list[str]:
         """Revoke those whom no door has let in for the set time, with a sentence for each.
@@ -106,6 +128,10 @@ class Desk(Doors):
         """Returns the rules that will be in force."""
         (await self.editor(actor)).set_door(door, fields)
         return self.roster.rules_at(door)
+
+    async def hold_open(self, actor: str, door: str, until: str | None) -> Routine:
+        (await self.editor(actor)).hold_open(door, until)
+        return self.roster.site.routine_at(door)
 
     async def unlock(self, actor: str, door: str) -> Confirmations:
         if self.roster.site.is_locked(door):  # It may be a new board that has not heard.
@@ -138,3 +164,47 @@ class Desk(Doors):
                 await asyncio.wait_for(self.tell(actor, Lockdown(on=on), direct), HEARING_S)
         # Every door is synced, so that the others remember it if one of these is replaced.
         return (await self.sync(actor, on_door=on_door)).among(doors)
+
+    # Alarms and muster
+
+    def alarms(self, everything: bool = False, limit: int = 200) -> list[SiteAlarm]:
+        self.hear_alarms()
+        return self.roster.alarms.newest(everything, limit)
+
+    async def acknowledge(self, actor: str, ids: Sequence[str]) -> Confirmations:
+        """A door that does not confirm is told at its next sync."""
+        await self.connected()
+        self.hear_alarms()
+        closed = self.roster.alarms.acknowledge(actor, ids)
+        doors = {alarm.door for alarm in closed if alarm.kind != SILENT} & set(self.roster.doors())
+        return await at_each(sorted(doors), self.pass_on)
+
+    async def muster(self, zone: str | None = None, collect: bool = True) -> Muster:
+        doors, unheard = self.roster.doors(), {}
+        if collect:  # The roll is wanted now, and not when the slowest door has timed out.
+            unheard = dict.fromkeys(doors, f"no reply in {MUSTER_S} s")
+
+            def heard(door: str, why_not: str | None) -> None:
+                del unheard[door]
+                unheard.update({door: why_not} if why_not else {})
+
+            with suppress(TimeoutError):
+                async with asyncio.timeout(MUSTER_S):
+                    await self.connected()
+                    await at_each(doors, self.collect_from, heard)
+        else:
+            unheard = dict.fromkeys(self.doors_with_news(), "its latest events are on their way")
+        online = {door: it for door in doors if (it := self.statuses.get(door)) and it.online}
+        unheard = {door: "offline" for door in doors if door not in online} | unheard
+        unheard |= {
+            door: "says no direction; upgrade it"
+            for door, it in online.items()
+            if not it.understands
+        }
+        standing = [door for door, status in online.items() if status.portal in MAY_STAY_OPEN]
+        return Muster(people_inside(self.roster, zone), unheard, standing)
+
+    async def mark_out(self, actor: str, person_id: str) -> None:
+        with self.roster.db.transaction():
+            self.roster.passages.note(Passage(person_id, WHOLE_SITE, False, time.time()))
+            self.roster.trail.record(actor, "person", person_id, {"marked out": (False, True)})

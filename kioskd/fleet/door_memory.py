@@ -15,6 +15,7 @@ class DoorMemory(Section):
     boards: dict[str, str] = {}  # The host name of each that has answered to it, the latest last.
     twins: tuple[str, ...] = ()  # Two that both have, which nobody has yet put right.
     own_rules: DoorRules = DoorRules()  # From the latest board's settings file
+    silence: str = ""  # Names the outage for which an alarm has been raised
     was_locked: bool = False  # As a door that cannot sign last said
 
     @property

@@ -4,12 +4,14 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from kioskd.errors import KioskdError
 from kioskd.fleet.confirmations import Confirmations, OnDoor, at_each
+from kioskd.fleet.edits import Editor
 from kioskd.fleet.learning import Learner
 from kioskd.fleet.link import Answer, Link, Result
 from kioskd.fleet.roster import RECOVERY, Roster
@@ -17,12 +19,21 @@ from kioskd.fleet.status import DoorStatus
 from kioskd.fleet.survey import Surveyor
 from kioskd.fleet.sync import OTHER_KEYS, Syncer
 from kioskd.fleet.wanted import Wanted
-from kioskd.mqtt.commands import EVENTS_PAGE, Audit, Command
+from kioskd.mqtt.commands import (
+    EVENTS_PAGE,
+    PASSAGES_PAGE,
+    Acknowledge,
+    Audit,
+    Command,
+    NotePassages,
+)
 from kioskd.mqtt.messages import Status, Trail
 from kioskd.store.audit import KEPT_EVENTS
+from kioskd.store.retention import PASS_ENDED, ended_visitors
 
 ROUNDS = 4  # What one door teaches must reach those that had already answered.
 HEARING_S = 2  # How long one slow door may keep the others waiting for its news.
+RECONNECT_S = 30  # By now, every door has found a broker that was restarted.
 STRAY = "has a certificate, but is not in the roster (`fleet add-door`, or `fleet revoke-door`)"
 
 
@@ -40,6 +51,8 @@ class Doors:
         self._learner = Learner(self.roster, say)
         self.surveyor = Surveyor(self.roster, self.link, self.wanted, self._learner)
         self.syncer = Syncer(self.roster, self.link, self.wanted, self.surveyor)
+        self._heard: dict[str, Status | None] = {}
+        self._passages_sent: dict[str, tuple[str | None, int]] = {}  # To which run, and how far
         self._connecting: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -71,6 +84,7 @@ class Doors:
             self._go_without(actor, without)
         if self.roster.recovery:
             await self.listen()
+        self.tidy()
         for _ in range(ROUNDS):
             lessons = self._learner.lessons
             chosen = [door for door in self.chosen(doors) if door in self.roster.site.doors]
@@ -82,6 +96,17 @@ class Doors:
             confirmations.failed |= dict.fromkeys(strays, STRAY)
             return confirmations
         return Confirmations(failed=dict.fromkeys(self.chosen(doors), "kept changing; sync again"))
+
+    def tidy(self) -> None:
+        """Make the changes that the passing of time calls for."""
+        roster, now = self.roster, self.roster.clock.now()
+        if now.doubt or roster.recovery:  # A restored desk may not know that a pass was extended.
+            return
+        for person_id in ended_visitors(roster.db, now, None):
+            Editor(roster, PASS_ENDED).revoke(person_id)
+        roster.names.erase_old(now.wall_s)
+        if roster.site.holidays and self.link.is_admin:
+            Editor(roster, "(new year)").renew_holidays(date.today().year)
 
     async def listen(self, only: str | None = None) -> None:
         """Learn from every door that answers: about everyone, or the site and one person."""
@@ -122,6 +147,7 @@ class Doors:
             if lessons == self._learner.lessons:
                 break
         rows = []
+        self.hear_alarms()
         for door in self.roster.doors():
             asked: dict[str, Any] = {"problem": failed.get(door)}
             if found := findings.get(door):
@@ -145,8 +171,61 @@ class Doors:
             "needs_upgrade": bool(status.version and not status.understands),
             "wanted_rules": self.roster.rules_at(door).stated,
             "wanted_lockdown": self.roster.site.is_locked(door),
+            "routine": self.roster.site.routine_at(door),
+            "alarms": [alarm._asdict() for alarm in self.roster.alarms.open_at(door)],
         }
         return DoorStatus.model_validate({"door": door} | vars(status) | known)
+
+    def hear_alarms(self) -> None:
+        """Take in what the doors' statuses say, and which have gone silent."""
+        roster, connected_s = self.roster, self.link.connection.connected_s
+        for door in roster.doors() if self.link.connection.connected else ():
+            status = self.statuses.get(door)
+            if status is None and connected_s < RECONNECT_S:
+                continue
+            if door in self._heard and self._heard[door] is status:
+                continue
+            memory, silence = roster.memories.of(door), ""
+            if not status.online if status else memory.board:
+                silence = self.link.signature_on_status(door) or "unsigned"
+            if silence != memory.silence:
+                with roster.db.transaction():
+                    if silence and silence != roster.memories.of(door).silence:
+                        roster.alarms.raise_silence(door)
+                    roster.memories.update(door, silence=silence)
+            for alarm in status.alarms if status and self.link.signs(door) else ():
+                roster.alarms.take(door, alarm)
+            self._heard[door] = status
+
+    def doors_with_news(self) -> list[str]:
+        """Those online, whose last event has not been collected."""
+        return [
+            door
+            for door in self.roster.doors()
+            if (status := self.statuses.get(door))
+            and status.online
+            and status.last_event != self.roster.log.position(door).time
+        ]
+
+    async def pass_on(self, door: str) -> None:
+        """What is no part of a door's state: acknowledgements, and passages at other doors."""
+        status, roster = self.link.require_online(door), self.roster
+        if not self.link.signs(door) or roster.site.keys[self.link.signer.name].role == "enroller":
+            return
+        for alarm in roster.alarms.at(door, [alarm.id for alarm in status.alarms]):
+            if alarm.acknowledged_by:
+                await self.link.ask(door, Acknowledge(alarms=[alarm.id], by=alarm.acknowledged_by))
+        if roster.site.routine_at(door).anti_passback != "off":
+            (run, sent), latest = (
+                self._passages_sent.get(door, (None, 0)),
+                roster.passages.last_change,
+            )
+            news = roster.passages.news(sent if run == status.run else 0, time.time())
+            for start in range(0, len(news), PASSAGES_PAGE):
+                await self.link.ask(
+                    door, NotePassages(passages=news[start : start + PASSAGES_PAGE])
+                )
+            self._passages_sent[door] = status.run, latest
 
     async def doors_with_other_keys(self) -> dict[str, str]:
         async def check(door: str) -> None:
@@ -231,6 +310,7 @@ class Doors:
                 await self.syncer.sync(
                     door, on_heard=heard, before_newcomers=wait_for_others, **options
                 )
+                await self.pass_on(door)
             finally:
                 heard(door)
 

@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from kioskd.access.door_rules import DoorRules
 from kioskd.access.limits import STRICTER, narrowed_fields
+from kioskd.access.moments import typed_moment
 from kioskd.access.people import Person, faces_digest
+from kioskd.access.routine import Routine
 from kioskd.errors import KioskdError
+from kioskd.fleet.calendars import YEARS_AHEAD, Calendar, as_date, country_calendar
 from kioskd.fleet.entry import ENROLLED, ByHand, Entry
 from kioskd.fleet.history import stamped
 from kioskd.fleet.roster import Roster
@@ -21,6 +25,7 @@ NEEDS_GROUP = (
     "This site does not give everyone every door, so a new person needs a group or a door. "
     f"For every door, say {ALL_DOORS}."
 )
+LONGEST_HOLD = timedelta(days=7)  # A slip in the date must not open a door for a year.
 _ONE_DOOR_GROUPS = """SELECT 1 FROM people WHERE instr(record, '"door:') LIMIT 1"""
 
 
@@ -49,6 +54,14 @@ class Editor:
         roster = self.roster
         with roster.db.transaction():
             before = roster.entry(change.person)
+            if (
+                by_hand
+                and change.fields.get("visitor")
+                and before.person
+                and not before.person.visitor
+            ):
+                sentence = f"{change.person!r} is no visitor, and would be erased. Use another id."
+                raise KioskdError("not_a_visitor", sentence)
             change = self._with_known_groups(change, before)
             changed = apply_change(roster.people, change)
             former = before.former_cards + self._follow_card(
@@ -101,6 +114,14 @@ class Editor:
             )
             self._save(person_id, before, after, {ENROLLED}, closes=True)
 
+    def erase(self, person_id: str) -> None:
+        """Their id stays, as a tombstone and in the trails."""
+        with self.roster.db.transaction():
+            self.revoke(person_id)
+            self.roster.names.erase(person_id)
+            self.roster.passages.forget(person_id)
+            self.roster.trail.record(self.actor, "person", person_id, {"erased": (False, True)})
+
     def set_group(self, change: GroupChange) -> Group:
         if change.name.casefold() == ALL_DOORS or change.name.casefold().startswith("door:"):
             raise KioskdError("bad_group", f"{change.name!r} is built in, and cannot be changed.")
@@ -137,8 +158,48 @@ class Editor:
             site.require_doors([door])
             if fields.get("groups"):
                 fields = {**fields, "groups": [site.group_named(name) for name in fields["groups"]]}
-            rules = checked(DoorRules, {**dict(site.rules.get(door, ())), **fields}, "bad_door")
-            self.roster.change_site(self.actor, {f"rules/{door}": rules})
+            own = {key: value for key, value in fields.items() if key not in Routine.model_fields}
+            if own:
+                rules = checked(DoorRules, {**dict(site.rules.get(door, ())), **own}, "bad_door")
+                self.roster.change_site(self.actor, {f"rules/{door}": rules})
+            if rest := {key: value for key, value in fields.items() if key not in own}:
+                self._set_routine(door, rest)
+
+    def hold_open(self, door: str, until: str | None) -> None:
+        self.set_door(door, {"hold_open_until": until})
+
+    def add_holidays(self, which: str, name: str | None = None) -> None:
+        """A date, or a country with perhaps its region."""
+        year = date.today().year
+        if day := as_date(which):
+            source = day.isoformat()
+            calendar = checked(Calendar, {"days": {day: name or "Holiday"}}, "bad_holiday")
+        else:
+            source = which.strip().upper()
+            calendar = country_calendar(source, year, year + YEARS_AHEAD)
+        self.roster.change_site(self.actor, {f"holidays/{source}": calendar})
+
+    def remove_holidays(self, which: str) -> None:
+        """A country, or one date from whichever calendars have it."""
+        with self.roster.db.transaction():
+            day, changes = as_date(which), dict[str, Calendar | None]()
+            for source, calendar in self.roster.site.holidays.items():
+                if source == (day.isoformat() if day else which.strip().upper()):
+                    changes[f"holidays/{source}"] = None
+                elif day in calendar.days:
+                    days = {each: name for each, name in calendar.days.items() if each != day}
+                    changes[f"holidays/{source}"] = calendar.changed(days=days)
+            if not changes:
+                sentence = f"{which[:40]!r} is not among the holidays. See `kioskd fleet holidays`."
+                raise KioskdError("bad_holiday", sentence)
+            self.roster.change_site(self.actor, changes)
+
+    def renew_holidays(self, year: int) -> None:
+        """Only new years are filled in, so a date that was removed stays so."""
+        for source, calendar in self.roster.site.holidays.items():
+            if calendar.last_year and calendar.last_year < year + YEARS_AHEAD:
+                more = country_calendar(source, calendar.last_year + 1, year + YEARS_AHEAD)
+                self.roster.change_site(self.actor, {f"holidays/{source}": calendar.stricter(more)})
 
     def lock_down(self, on: bool, doors: Sequence[str] = ()) -> None:
         """With no doors it holds for the whole site, and for any door that is added meanwhile."""
@@ -147,6 +208,9 @@ class Editor:
             site.require_doors(doors)
             chosen = doors or dict.fromkeys([EVERY_DOOR, *site.doors, *site.lockdowns])
             self.roster.change_site(self.actor, {f"lockdowns/{door}": on for door in chosen})
+            for door in chosen if on else ():  # Lifting it must not throw a door open.
+                if site.routine_at(door).hold_open_until:
+                    self._set_routine(door, {"hold_open_until": None})
             for door in () if on else chosen:
                 self.roster.memories.update(door, was_locked=False)
 
@@ -175,6 +239,16 @@ class Editor:
             each.groups is not None for each in rules
         )
         return bool(site.groups or unlike or (rules[1:] and self.roster.db.value(_ONE_DOOR_GROUPS)))
+
+    def _set_routine(self, door: str, fields: dict[str, Any]) -> None:
+        site = self.roster.site
+        if until := fields.get("hold_open_until"):
+            if site.is_locked(door):
+                raise KioskdError("lockdown", f"{door} is locked down; lift that first.")
+            fields = fields | {"hold_open_until": _end_of_hold(str(until))}
+        given = dict(site.routine_at(door)) | fields
+        routine = checked(Routine, {k: v for k, v in given.items() if v is not None}, "bad_door")
+        self.roster.change_site(self.actor, {f"routines/{door}": routine})
 
     def _with_known_groups(self, change: PersonChange, before: Entry) -> PersonChange:
         site, held = self.roster.site, before.person.groups if before.person else ()
@@ -246,6 +320,16 @@ class Editor:
         self.roster.save_entry(person_id, before, after, self.actor, more)
         if closes:
             self.roster.mark_narrowed([person_id])
+
+
+def _end_of_hold(typed: str) -> datetime:
+    now = datetime.now().astimezone()
+    with suppress(ValueError, OverflowError):
+        end = datetime.fromisoformat(typed_moment(typed, must_lie_ahead=True)).astimezone()
+        if now < end <= now + LONGEST_HOLD:
+            return end
+    sentence = f"A hold ends within {LONGEST_HOLD.days} days: write 17:00, +2h or 2027-03-31T18:00."
+    raise KioskdError("bad_time", sentence)
 
 
 def _by_hand(before: Entry, after: Person, named: set[str]) -> ByHand:

@@ -62,6 +62,10 @@ class Learner:
     def take_lockdown(self, door: str, report: Report) -> None:
         """One ordered at the door stands. A lift there undoes only the order that it saw."""
         site = self._roster.site
+        hold_ended = site.routine_at(door).hold_open_until and not report.routine.hold_open_until
+        if hold_ended and report.ordered_by and report.site == site.digest:  # Even if since lifted.
+            with self._learning(door, report.ordered_by) as editor:
+                editor.hold_open(door, None)
         if not report.ordered_by or report.lockdown == site.is_locked(door):
             return
         with self._learning(door, report.ordered_by) as editor:

@@ -105,6 +105,10 @@ class Link:
             self._signs[known] = self._is_its_own(door, topic(door, "status"), *envelope)
         return self._signs[known]
 
+    def signature_on_status(self, door: str) -> str | None:
+        """Each start signs its last will afresh, so this tells one outage from the next."""
+        return self._envelopes.get(door, (b"", None))[1]
+
     def why_unsigned(self, door: str) -> str:
         status = self.statuses.get(door)
         return FORGED if status and status.understands else UNSIGNED

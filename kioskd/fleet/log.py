@@ -1,15 +1,30 @@
 """The doors' audit trails, collected at the desk, with a `gap` entry where events are missing."""
 
+import heapq
 import json
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
+from pydantic import TypeAdapter
+
+from kioskd.errors import KioskdError
+from kioskd.fleet.alarms import SiteAlarms
+from kioskd.fleet.search import Search
 from kioskd.store.audit import READ_PAGE, Event
 from kioskd.store.database import Database
+from kioskd.store.passages import Passage, Passages
 from kioskd.store.retention import mark_used
 
 KEPT_EVENTS_A_DOOR = 1_000_000
 MAX_EVENT_CHARS = 8000
+EVERYTHING = Search()
+Place = tuple[str, int]  # An event's time and id, which is the order of the log
+LAST_PLACE: Place = ("\uffff", 0)
 
 
 class Position(NamedTuple):
@@ -21,9 +36,14 @@ class Position(NamedTuple):
     number: int = 0
 
 
+class Page(NamedTuple):
+    events: list[Event]  # The newest first
+    older: str | None  # Where the next page begins
+
+
 class Log:
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, alarms: SiteAlarms, passages: Passages) -> None:
+        self._db, self._alarms, self._passages = db, alarms, passages
 
     @property
     def last_id(self) -> int:
@@ -50,6 +70,9 @@ class Log:
                 self._insert(door, number, event)
                 if event.get("decision") == "grant" and event.get("person"):
                     mark_used(self._db, event["person"])
+                    self._note_passage(door, event)
+                if event.get("alarm"):
+                    self._alarms.take_event(door, event)
                 after = Position(event["trail"], event["seq"], event["time"], number)
             sql = "DELETE FROM events WHERE door = ? AND number <= ?"
             self._db.run(sql, door, after.number - KEPT_EVENTS_A_DOOR)
@@ -61,27 +84,69 @@ class Log:
         sql = "SELECT events.event FROM gaps CROSS JOIN events ON id = gaps.event"
         return [json.loads(event) for (event,) in self._db.run(sql)]
 
-    def newest(
-        self, limit: int | None, person: str | None = None, doors: Sequence[str] = ()
-    ) -> Iterator[Event]:
-        """The last `limit` events by their doors' clocks, or all of them, oldest first."""
-        chosen, values = _choosing(person, doors)
-        after = ("", 0)
-        if limit is not None:
-            sql = f"SELECT time, id FROM events WHERE {chosen} ORDER BY time DESC, id DESC"
-            after = next(iter(self._db.run(f"{sql} LIMIT 1 OFFSET ?", *values, limit)), after)
-        sql = f"""SELECT time, id, event FROM events WHERE {chosen} AND (time, id) > (?, ?)
-            ORDER BY time, id LIMIT {READ_PAGE}"""
-        while page := self._db.run(sql, *values, *after):
-            yield from (self._db.decoded(event) for _, _, event in page)
-            after = page[-1][:2]
+    def page(self, search: Search = EVERYTHING, limit: int = 50, before: str | None = None) -> Page:
+        number, _, moment = (before or "").partition(" ")
+        if before and not (number.isascii() and number.isdecimal() and len(number) < 18):
+            raise KioskdError("bad_search", "That is not a place in the log.")
+        last = (moment, int(number)) if before else LAST_PLACE
+        places = self._places(search, ("", 0), last, limit + 1, newest_first=True)
+        older = "{1} {0}".format(*places[limit - 1]) if places[limit:] else None
+        return Page(self._events(places[:limit]), older)
 
-    def between(
-        self, after_id: int, last_id: int, person: str | None = None, doors: Sequence[str] = ()
-    ) -> list[Event]:
-        chosen, values = _choosing(person, doors)
-        sql = f"SELECT event FROM events WHERE {chosen} AND id > ? AND id <= ? ORDER BY id"
-        return [json.loads(event) for (event,) in self._db.run(sql, *values, after_id, last_id)]
+    def newest(self, limit: int | None, search: Search = EVERYTHING) -> Iterator[Event]:
+        """The last `limit` events by their doors' clocks, or all of them, oldest first."""
+        after: Place = ("", 0)
+        if limit is not None:
+            places = self._places(search, after, LAST_PLACE, limit + 1, newest_first=True)
+            after = places[limit] if places[limit:] else after
+        while places := self._places(search, after, LAST_PLACE, READ_PAGE):
+            yield from self._events(places)
+            after = places[-1]
+
+    def between(self, after_id: int, last_id: int, search: Search = EVERYTHING) -> list[Event]:
+        """Those collected in that span."""
+        span = "id > ? AND id <= ? AND time >= ? AND time < ?"
+        bounds = after_id, last_id, search.since or "", search.until or LAST_PLACE[0]
+        rows = [
+            row
+            for query in search.queries()
+            for row in self._db.run(
+                f"SELECT id, event FROM events NOT INDEXED WHERE {query.condition} AND {span}",
+                *query.values,
+                *bounds,
+            )
+        ]
+        return [json.loads(event) for _, event in sorted(rows)]
+
+    def _places(
+        self, search: Search, after: Place, before: Place, limit: int, newest_first: bool = False
+    ) -> list[Place]:
+        after = max(after, (search.since or "", 0))
+        before = min(before, (search.until, 0)) if search.until else before
+        order = "DESC" if newest_first else "ASC"
+        runs = [
+            self._db.run(
+                f"""SELECT time, id FROM events INDEXED BY {query.by_index} WHERE {query.condition}
+                AND (time, id) > (?, ?) AND (time, id) < (?, ?)
+                ORDER BY time {order}, id {order} LIMIT ?""",
+                *(*query.values, *after, *before, limit),
+            )
+            for query in search.queries()
+        ]
+        return list(islice(heapq.merge(*runs, reverse=newest_first), limit))
+
+    def _events(self, places: Sequence[Place]) -> list[Event]:
+        sql = "SELECT event FROM json_each(?) CROSS JOIN events ON events.id = value ORDER BY key"
+        rows = self._db.run(sql, json.dumps([id_ for _, id_ in places]))
+        return [self._db.decoded(event) for (event,) in rows]
+
+    def _note_passage(self, door: str, event: Event) -> None:
+        """A door whose clock is ahead must not have the last word for ever."""
+        if event.get("direction") and not event.get("shadow"):
+            with suppress(ValueError, OverflowError):
+                at_s = min(datetime.fromisoformat(event["time"]).timestamp(), time.time())
+                row = event["person"], event.get("zone"), event["direction"] == "in", at_s, door
+                self._passages.note(_passage().validate_python(row))
 
     def _insert(self, door: str, number: int, event: Event) -> int:
         sql = "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?) RETURNING id"
@@ -92,14 +157,9 @@ class Log:
         return self._db.value(sql, door, number, event["time"], event.get("person"), text)
 
 
-def _choosing(person: str | None, doors: Sequence[str]) -> tuple[str, list[object]]:
-    conditions = {
-        "person = ?": person,
-        # The plus keeps SQLite on the index by time, or each page would sort the door's events.
-        "+door IN (SELECT value FROM json_each(?))": doors and json.dumps(doors),
-    }
-    given = {condition: value for condition, value in conditions.items() if value}
-    return " AND ".join(given) or "true", list(given.values())
+@cache
+def _passage() -> TypeAdapter[Passage]:
+    return TypeAdapter(Passage)
 
 
 def _missing(after: Position, event: Event) -> str | None:

@@ -11,19 +11,22 @@ from kioskd.access.door_rules import DoorRules
 from kioskd.access.limits import STRICTER, narrowed_fields
 from kioskd.access.people import next_version
 from kioskd.errors import KioskdError
+from kioskd.fleet.alarms import SiteAlarms
 from kioskd.fleet.door_memory import DoorMemories, Recovery
 from kioskd.fleet.entry import ENROLLED, ByHand, Entry
 from kioskd.fleet.history import ORIGIN, stamped
+from kioskd.fleet.known_names import KnownNames
 from kioskd.fleet.log import Log
 from kioskd.fleet.memos import Secrets
 from kioskd.fleet.schema import MIGRATIONS, first_rules, first_secrets
 from kioskd.fleet.settings import load_fleet_settings
-from kioskd.fleet.site_rules import SiteRules
+from kioskd.fleet.site_rules import NO_ROUTINE, SiteRules
 from kioskd.fleet.trail import Differences, Trail, differences
 from kioskd.store.clock import Clock
 from kioskd.store.credentials import Credentials
 from kioskd.store.database import Database
 from kioskd.store.notes import Note
+from kioskd.store.passages import Passages
 from kioskd.store.people import NEXT_CHANGE, People
 
 ROSTER_NAME = "roster.db"
@@ -45,8 +48,11 @@ class Roster:
         self.clock = Clock(self.db)
         self.people = People(self.db)
         self.credentials = Credentials(self.people)
-        self.log = Log(self.db)
         self.trail = Trail(self.db)
+        self.alarms = SiteAlarms(self.db, self.trail)
+        self.passages = Passages(self.db)
+        self.names = KnownNames(self.db, self.settings.keep_names_days)
+        self.log = Log(self.db, self.alarms, self.passages)
         self.memories = DoorMemories(self.db)
         if not self.site.keys:
             self._begin()
@@ -111,11 +117,13 @@ class Roster:
             self.mark_narrowed([person_id])
         changes = {ENROLLED: (bool(old), bool(new))} if not (old and new) else {}
         if new:
+            self.names.erase(person_id)
             hidden = {"id", "enrolled_at"}
             changes |= differences(
                 *({k: v for k, v in each or () if k not in hidden} for each in (old, new))
             )
         else:
+            self.names.keep(person_id, old.name if old else None, time.time())
             self.trail.forget_details(person_id)
             self.memories.forget_limits(person_id)
         self.trail.record(actor, "person", person_id, changes | (more or {}))
@@ -208,6 +216,15 @@ def _site_change(field: str, old: Any, new: Any) -> tuple[str, str, Differences]
         return "group", key, differences(*shown)
     if table == "rules":
         return "door", key, differences(dict(old or ()), dict(new or ()))
+    if table == "routines":
+        return "door", key, differences(dict(old or NO_ROUTINE), dict(new or NO_ROUTINE))
+    if table == "holidays":
+        had, has = (set(each.days if each else ()) for each in (old, new))
+        return (
+            "holidays",
+            key,
+            differences({"dates": sorted(had - has)}, {"dates": sorted(has - had)}),
+        )
     if table == "lockdowns":
         return "door", key, differences({"lockdown": bool(old)}, {"lockdown": bool(new)})
     if table == "cards":

@@ -50,6 +50,30 @@ CREATE TABLE trail (
     changes TEXT NOT NULL
 );
 CREATE INDEX trail_by_subject ON trail (kind, subject);
+ALTER TABLE events ADD what TEXT
+    AS (coalesce(json_extract(event, '$.decision'), json_extract(event, '$.kind')));
+CREATE INDEX events_by_door ON events (door, time);
+CREATE INDEX events_by_what ON events (what, time);
+CREATE INDEX events_by_door_what ON events (door, what, time);
+CREATE TABLE former_names (id TEXT PRIMARY KEY, name TEXT NOT NULL, revoked_s REAL NOT NULL);
+CREATE TABLE alarms (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    door TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    time TEXT NOT NULL,
+    repeats INTEGER NOT NULL,
+    person TEXT, detail TEXT, acknowledged_by TEXT, acknowledged_at TEXT,
+    UNIQUE (id, door)
+);
+CREATE INDEX alarms_by_door ON alarms (door, kind);
+CREATE INDEX open_alarms ON alarms (time) WHERE acknowledged_by IS NULL;
+CREATE TABLE deliveries (
+    alarm INTEGER NOT NULL REFERENCES alarms ON DELETE CASCADE,
+    address TEXT NOT NULL,
+    retry_s REAL,                       -- NULL once it has been delivered
+    PRIMARY KEY (alarm, address)
+);
 CREATE TABLE door_memories (door TEXT PRIMARY KEY, memory TEXT NOT NULL);
 CREATE TABLE door_limits (
     door TEXT NOT NULL, person TEXT NOT NULL, limits TEXT NOT NULL, PRIMARY KEY (person, door)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, SecretStr
 
 from kioskd.config import Section, load_toml
 from kioskd.errors import KioskdError
@@ -11,9 +11,15 @@ from kioskd.mqtt.settings import BrokerSettings
 SETTINGS_NAME = "fleet.toml"
 
 
+class AlarmSettings(Section):
+    send_to: tuple[SecretStr, ...] = ()  # Apprise's URLs
+
+
 class FleetSettings(Section):
     mqtt: BrokerSettings
     forget_after_days: int | None = Field(default=None, ge=1)
+    keep_names_days: int = Field(default=90, ge=0, le=36_500)
+    alarms: AlarmSettings = AlarmSettings()
 
 
 def load_fleet_settings(folder: Path) -> FleetSettings:

@@ -1,22 +1,36 @@
-"""All that the desk decides apart from its people: groups, doors, lockdowns, cards and keys."""
+"""All that the desk decides apart from its people: groups, doors, holidays, cards and keys."""
 
 import hashlib
 from collections.abc import Iterable
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 from kioskd.access.door_rules import DoorRules
 from kioskd.access.people import Name
+from kioskd.access.routine import Routine
 from kioskd.access.schedule import Schedule, shared_hours
 from kioskd.config import Section
 from kioskd.errors import KioskdError
+from kioskd.fleet.calendars import Calendar
 from kioskd.fleet.history import ORIGIN, History, digest_of, merged
 from kioskd.mqtt.topics import DoorName
 from kioskd.store.keys import TrustedKey, TrustedKeys
 
 ALL_DOORS = "all-doors"
 EVERY_DOOR = "*"  # Under `lockdowns`, for doors that are added later.
-TABLES = ("groups", "doors", "rules", "lockdowns", "cards", "keys", "shut_out")
+TABLES = (
+    "groups",
+    "doors",
+    "rules",
+    "routines",
+    "holidays",
+    "lockdowns",
+    "cards",
+    "keys",
+    "shut_out",
+)
+NO_ROUTINE = Routine()
 Hours = tuple[str, ...]
 
 
@@ -55,6 +69,8 @@ class SiteRules(Section):
     groups: dict[str, Group] = {}
     doors: dict[str, DoorIdentity] = {}
     rules: dict[str, DoorRules] = {}
+    routines: dict[str, Routine] = {}
+    holidays: dict[str, Calendar] = {}
     lockdowns: dict[str, bool] = {}
     cards: dict[str, BlockedCard] = {}
     keys: dict[str, TrustedKey] = {}
@@ -69,6 +85,10 @@ class SiteRules(Section):
     @cached_property
     def trusted(self) -> TrustedKeys:
         return TrustedKeys(version=self.keys_version, keys=self.keys)
+
+    @cached_property
+    def holiday_dates(self) -> tuple[date, ...]:
+        return tuple(sorted({day for calendar in self.holidays.values() for day in calendar.days}))
 
     @cached_property
     def all_groups(self) -> dict[str, Group]:
@@ -109,6 +129,9 @@ class SiteRules(Section):
             sentence = f"No group is called {name[:80]!r}. See `kioskd fleet groups`."
             raise KioskdError("unknown_group", sentence)
         return alike[0]
+
+    def routine_at(self, door: str) -> Routine:
+        return self.routines.get(door, NO_ROUTINE)
 
     def is_locked(self, door: str) -> bool:
         return self.lockdowns.get(door, self.lockdowns.get(EVERY_DOOR, False))
@@ -171,7 +194,9 @@ class SiteRules(Section):
 
 def _stricter(field: str, mine: Any, theirs: Any) -> Any:
     table = field.partition("/")[0]
-    if table in ("groups", "rules") and mine and theirs:
+    if table == "routines" and not (mine and theirs):
+        return (mine or theirs).stricter(NO_ROUTINE)
+    if table in ("groups", "rules", "routines", "holidays") and mine and theirs:
         return mine.stricter(theirs)
     if table == "doors" and mine and theirs:
         return mine

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kioskd.access.routine import Routine
 from kioskd.mqtt.messages import Status
 
 
@@ -16,6 +17,7 @@ class DoorStatus(Status):
     problem: str | None = None
     wanted_rules: dict[str, Any] = {}  # The stricter of the desk's and those last reported
     wanted_lockdown: bool = False
+    routine: Routine = Routine()
 
     @property
     def in_sync(self) -> bool:

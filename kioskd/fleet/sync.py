@@ -182,7 +182,10 @@ class Syncer:
         state = self._wanted.state(attempt.door)
         if self._roster.recovery:
             rules = state.rules.stricter(report.rules.beyond(state.rules))
-            state = state.changed(lockdown=state.lockdown or report.lockdown, rules=rules)
+            locked, routine = state.lockdown or report.lockdown, state.routine
+            state = state.changed(
+                lockdown=locked, rules=rules, routine=routine.stricter(report.routine)
+            )
         if report.state != state.digest:
             memo = self._wanted.site_memo()
             command = commands.SetState(

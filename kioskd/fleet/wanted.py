@@ -102,6 +102,8 @@ class Wanted:
                 "keys": site.trusted,
                 "rules": DoorRules(**site.rules.get(door, DoorRules()).stated),
                 "pepper": pepper,
+                "routine": site.routine_at(door),
+                "holidays": site.holiday_dates,
                 "blocked_cards": tuple(sorted(peppered(card, pepper) for card in site.cards)),
             }
             self._states[door] = DoorState.model_validate({k: v for k, v in fields.items() if v})

@@ -1,14 +1,21 @@
-"""Keeps doors in sync and their trails collected. Each has a task, so none holds up another."""
+"""Keeps doors in sync, their trails collected and their alarms delivered.
+
+Each door and each address has a task, so none holds up another.
+"""
 
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from kioskd.errors import KioskdError
 from kioskd.fleet.desk import Desk
+from kioskd.fleet.notifying import Notifier, addresses_of
 
 ROSTER_POLL_S = 0.5
 RESYNC_S = 60  # Even when all looks well: it is how a door knows that the desk is there.
+GATHER_S = 0.05  # Or hundreds of statuses would each go through every door.
+BROKER = "(broker)"  # With it, every door has gone silent.
 PAUSE_S = 0.2  # Between rounds at one door, however often its status changes.
 
 
@@ -18,15 +25,23 @@ class Watch:
         self._nudges: dict[str, asyncio.Event] = {}
         self._collected: set[str] = set()
         self._state: object = None
+        self._to_pass_on: object = None
+        self._status_came = asyncio.Event()
         self.problems: dict[str, str | None] = {}  # By door, after its last round
 
     async def run(self) -> None:
-        self._desk.link.on_status = self._nudge
-        await self._desk.listen()
+        self._desk.link.on_status = self._take_status
+        roster = self._desk.roster
+        notifiers = [Notifier(roster, address, self._say) for address in addresses_of(roster)]
         try:
             async with asyncio.TaskGroup() as tasks:
+                for job in (self._follow_alarms(notifiers), *(each.run() for each in notifiers)):
+                    tasks.create_task(job)
+                await self._desk.listen()
                 while True:
+                    self._desk.tidy()
                     await self._follow_roster(tasks)
+                    self._follow_news()
                     await asyncio.sleep(ROSTER_POLL_S)
         except* KioskdError as errors:
             raise errors.exceptions[0] from None
@@ -58,6 +73,41 @@ class Watch:
         if await self._desk.catch_up():
             self._state = None
 
+    async def _follow_alarms(self, notifiers: list[Notifier]) -> None:
+        desk, had_broker, revision = self._desk, True, None
+        told: set[tuple[str, int]] = set()
+        await desk.connected()
+        while True:
+            self._status_came.clear()
+            if had_broker and not desk.link.connection.connected:
+                desk.roster.alarms.raise_silence(BROKER)
+            had_broker = desk.link.connection.connected
+            desk.hear_alarms()
+            if revision != (revision := desk.roster.alarms.revision):
+                alarms = {(each.id, each.repeats): each for each in desk.roster.alarms.newest()}
+                for key in alarms.keys() - told:
+                    self._say(f"ALARM {alarms[key].sentence} [{alarms[key].id}]")
+                told = set(alarms)
+            for notifier in notifiers:
+                notifier.wake.set()
+            await asyncio.sleep(GATHER_S)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ROSTER_POLL_S):
+                    await self._status_came.wait()
+
+    def _follow_news(self) -> None:
+        """A passage is for a few doors, and calls for no sync."""
+        roster = self._desk.roster
+        if self._to_pass_on != (latest := roster.passages.last_change):
+            self._to_pass_on = latest
+            for door, routine in roster.site.routines.items():
+                if routine.anti_passback != "off":
+                    self._nudge(door)
+
+    def _take_status(self, door: str) -> None:
+        self._status_came.set()
+        self._nudge(door)
+
     def _nudge(self, door: str) -> None:
         if door in self._nudges:
             self._nudges[door].set()
@@ -77,6 +127,7 @@ class Watch:
             try:
                 await self._desk.collect_from(door)
                 self._collected.add(door)
+                await self._desk.pass_on(door)
             except KioskdError as error:
                 self._collected.discard(door)
                 problem = problem or str(error)

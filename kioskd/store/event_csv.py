@@ -11,8 +11,10 @@ from kioskd.text import printable
 EVENT_COLUMNS = (
     *("time", "door", "seq", "kind", "decision", "reason", "person", "method", "other_faces"),
     *("shadow", "by", "detail", "trail", "actor"),
+    *("name", "local_time", "direction", "zone", "reader"),
 )
-_TIME = re.compile(r"\d{4}-[\d:.T+-]+")
+_TIMES = ("time", "local_time")
+_TIME = re.compile(r"\d{4}-[\d:.T +-]+")
 _NOT_TEXT = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20\d.']|[\t\r]")
 # A spreadsheet in another locale splits cells at these, whatever the quotes say.
 _INNER_FORMULA = re.compile(r"(?<=[;|])(?=[\s\"]*[-=+@\uff1d\uff0b\uff0d\uff20])")
@@ -32,9 +34,14 @@ class EventCsv:
 
 
 def _row(event: dict[str, Any]) -> list[object]:
-    time, *rest = map(event.get, EVENT_COLUMNS)
-    cells = [_as_text(cell) if isinstance(cell, str) else cell for cell in rest]
-    return [time if _TIME.fullmatch(str(time)) else _as_text(str(time)), *cells]
+    return [
+        _as_text(cell) if isinstance(cell, str) and not _is_time(column, cell) else cell
+        for column, cell in zip(EVENT_COLUMNS, map(event.get, EVENT_COLUMNS), strict=True)
+    ]
+
+
+def _is_time(column: str, cell: str) -> bool:
+    return column in _TIMES and bool(_TIME.fullmatch(cell))
 
 
 @lru_cache(4096)

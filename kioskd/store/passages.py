@@ -55,6 +55,11 @@ class Passages:
     def inside(self) -> list[Passage]:
         return self._where("inside")
 
+    def zones(self) -> list[str]:
+        return sorted(
+            {WHOLE_SITE, *(z for (z,) in self._db.run("SELECT DISTINCT zone FROM passages"))}
+        )
+
     def news(self, after_change: int, now_s: float) -> list[Passage]:
         """Those that can still decide a passback."""
         return self._where("change > ? AND time_s > ?", after_change, now_s - PASSBACK_S)

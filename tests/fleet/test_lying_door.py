@@ -7,6 +7,7 @@ import jwt
 import pytest
 
 from kioskd.errors import KioskdError
+from kioskd.fleet.search import Search
 from tests.support.broker import Listener
 
 EVENT = {"door": "lobby", "trail": "0" * 16, "seq": 1, "time": "=1+1", "kind": "\x1b[2J"}
@@ -56,7 +57,7 @@ def test_it_enrols_nobody_confirms_for_nobody_and_stops_nothing(building, liar):
         with pytest.raises(KioskdError):
             desk.people_at("stolen")
     assert [person.id for person in building.roster.people] == [*building.held("lobby")] == ["ada"]
-    events = list(building.roster.log.newest(None, doors=["stolen"]))
+    events = list(building.roster.log.newest(None, Search(doors=["stolen"])))
     assert {event["kind"] for event in events} == {EVENT["kind"], "oversized", "gap"}
     assert "\x1b" not in "".join(run(command).output for command in ("log", "status", "sync"))
     assert not any(cell[:1] == "=" for cell in run("log", "--csv").stdout.replace(",", " ").split())

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 from kioskd.access.credentials import card_digests, pin_digest
 from kioskd.cli.main import app
 from kioskd.fleet.roster import ROSTER_NAME
+from kioskd.fleet.search import Search
 from kioskd.store.state import Store
 from tests.support.door import RunningDoor
 from tests.support.site import BlockingDesk
@@ -54,7 +55,7 @@ def test_its_roster_agrees_with_its_door_and_fills_a_blank_one(release, site):
     with Store(old.state_dir) as store:
         store.clock.trust()  # This machine's may be behind the one that made the release.
     with BlockingDesk(site.fleet) as desk:
-        assert len(list(desk.roster.log.newest(None, "gone"))) == 2
+        assert len(list(desk.roster.log.newest(None, Search("gone")))) == 2
         for settings, differences in ((old, 4), (blank, 4)):
             with RunningDoor(settings):
                 assert desk.wait_online(["lobby"], 30)
