@@ -67,6 +67,7 @@ def test_import_reports_each_refusal_flags_look_alikes_and_can_run_again(kioskd,
     (staff / "ada/.DS_Store").write_bytes(b"junk")
     result = kioskd("import", staff)
     assert "3 of 5 people enrolled" in result.stdout
+    assert result.exit_code == 1
     for news in ("Refused broken", "Refused empty", "ada twin: Looks like 'ada'"):
         assert news in result.stderr
     kioskd("people", "remove", "bo")

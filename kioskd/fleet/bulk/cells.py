@@ -51,6 +51,7 @@ DATE_LIKE = re.compile(
     r"|20[1-4]\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])$"
 )
 ROUNDED_NUMBER = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)
+GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}([,.'\u2019\s]\d{3})+([.,]00?)?")
 WORD = re.compile(r"^[a-z]+$|\b[a-z]{3,}\b", re.IGNORECASE)  # NULL, NA, or `lost 4412347`
 TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
 
@@ -62,6 +63,11 @@ def details_in(cells: dict[str, str], reading: Reading) -> dict[str, Any]:
             raise bad_row(f"A spreadsheet has rounded the {key}. Format that column as text.")
     if WORD.search(_filled(cells, "card")):
         raise bad_row("The card number has a word in it. Leave the cell empty for no card.")
+    if GROUPED_NUMBER.fullmatch(cells.get("card", "")):
+        raise bad_row(
+            "The card may be one number with thousands separators, or a facility and a number. "
+            "Write it like 12345, or like 12:345."
+        )
     if cells.get("id", "").casefold().rstrip(":") in TOTALS:
         raise bad_row("This is a line of totals, not a person.")
     details = {

@@ -151,7 +151,9 @@ def _explained(name: str, content: bytes) -> Iterator[None]:
 
 def _decoded(content: bytes, encoding: str | None) -> tuple[str, str | None]:
     """With its encoding, if that had to be guessed."""
-    text = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS).best()
+    readings = from_bytes(content, cp_isolation=[encoding] if encoding else ENCODINGS)
+    # They are ranked by how ordinary the text looks, but only UTF-8 ever decodes as UTF-8.
+    text = max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
     if text is None:
         raise ValueError("this is not text. Save it as 'CSV UTF-8', or as an Excel workbook.")
     sure = encoding or text.encoding.startswith("utf") or str(text).isascii()
