@@ -5,6 +5,7 @@ it, and no face data rests in the broker's files. A reply is the only acknowledg
 """
 
 import logging
+import math
 import socket
 import sys
 import threading
@@ -30,6 +31,7 @@ log.addFilter(lambda record: str(record.msg).startswith("Caught exception"))
 
 KEEPALIVE_S = 10
 MAX_RECONNECT_DELAY_S = 8
+ASK_AGAIN_S = 2  # A broker does not say when a refused subscription has become allowed.
 SIGNATURE = "signature"  # An MQTT 5 user property
 HEADER_BYTES = 400  # Room in a packet for its topic and properties
 
@@ -50,6 +52,7 @@ class Connection:
         self.fault: str | None = None  # None too while the first attempt is under way.
         self.max_payload_bytes = MAX_PACKET_BYTES - HEADER_BYTES
         self._connected_at_s = 0.0
+        self._ask_again_s = math.inf
         self._settings, self._topics = settings, topics
         self._round_trips: dict[int | None, Callable[[], object]] = {}
         self._round_trips_lock = threading.Lock()
@@ -87,8 +90,11 @@ class Connection:
         self.keep_running()
 
     def keep_running(self) -> None:
-        """Start paho's thread again if it has died. Does nothing while it lives."""
+        """Start paho's thread again if it has died, and repeat a refused subscription."""
         self._client.loop_start()
+        if time.monotonic() >= self._ask_again_s:
+            self._ask_again_s = math.inf
+            self._subscribe()
 
     def stop(self) -> None:
         """Leave, asking the broker to publish the last will."""
@@ -130,20 +136,25 @@ class Connection:
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # Or replies wait 40 ms.
 
     def _answered(
-        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, offered: Any
+        self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, offered: Any
     ) -> None:
         if reason.is_failure:
             self._down(f"refused this client: {reason}")
             return
+        self._ask_again_s = math.inf
         limit = getattr(offered, "MaximumPacketSize", MAX_PACKET_BYTES)
         self.max_payload_bytes = min(limit, MAX_PACKET_BYTES) - HEADER_BYTES
+        self._subscribe()
+
+    def _subscribe(self) -> None:
         # Otherwise a retained command would reach a live subscriber looking like a fresh one.
         options = SubscribeOptions(qos=0, retainAsPublished=True)
-        client.subscribe([(topic, options) for topic in self._topics])
+        self._client.subscribe([(topic, options) for topic in self._topics])
 
     def _subscribed(self, _client: Client, _data: Any, _number: int, codes: Any, _: Any) -> None:
         for topic, code in zip(self._topics, codes, strict=False):
             if code.is_failure:
+                self._ask_again_s = time.monotonic() + ASK_AGAIN_S
                 self._down(f"refused the subscription to {topic} ({code}). Check its ACL.")
                 return
         self.connections += 1
