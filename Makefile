@@ -2,8 +2,10 @@ PYTHON ?= python3
 GUEST ?= trixie
 BIN := .venv/bin
 APT := deploy/apt-install.sh
+SERVERS := mosquitto mosquitto-clients python3-gi gir1.2-gst-rtsp-server-1.0 \
+	gstreamer1.0-plugins-good glib-networking
 
-.PHONY: setup demo test bench test-system
+.PHONY: setup demo test bench test-system test-floors
 
 setup: .venv/installed
 
@@ -12,8 +14,7 @@ demo: setup
 	$(BIN)/kioskd demo
 
 test: .venv/installed-dev
-	$(APT) mosquitto chromium systemd git python3-gi gir1.2-gst-rtsp-server-1.0 \
-		gstreamer1.0-plugins-good glib-networking
+	$(APT) $(SERVERS) chromium systemd git
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -27,6 +28,10 @@ bench: setup
 test-system: .venv/installed-dev
 	$(APT) debootstrap debian-archive-keyring e2fsprogs qemu-system-x86
 	KIOSKD_GUEST=$(GUEST) $(BIN)/pytest tests/system --verbose --exitfirst -rP
+
+test-floors: .venv/installed-dev
+	$(APT) $(SERVERS)
+	KIOSKD_FLOORS=1 $(BIN)/pytest tests/floors
 
 $(BIN)/pip:
 	$(APT) python3-venv

@@ -42,7 +42,7 @@ def _folder_frames(folder: Path, fps: float) -> Iterator[tuple[float, Image]]:
 
 def _video_frames(path: Path, fps: float | None, by_tag: bool) -> Iterator[tuple[float, Image]]:
     video = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone's upright video; off in OpenCV 4.11
+    video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone's upright video
     try:
         index, at_s = 0, 0.0
         while (image := video.read()[1]) is not None:
