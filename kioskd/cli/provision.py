@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Door = Annotated[str, typer.Argument(help="Letters, digits, - and _.")]
+Host = Annotated[
+    str | None, typer.Option(help="Another of the broker's names, if the desk's is localhost.")
+]
 KeyName = Annotated[str, typer.Argument(help="It appears in the audit trail.")]
 
 
@@ -37,15 +40,34 @@ def init(
 
 
 @app.command()
-def add_door(name: Door, fleet: FleetFolder = DEFAULT_FLEET) -> None:
+def add_door(name: Door, host: Host = None, fleet: FleetFolder = DEFAULT_FLEET) -> None:
     """Make a door's bundle, for deploy/install.sh."""
     from kioskd.fleet.provisioning import site
     from kioskd.fleet.roster import Roster
 
     with Roster(fleet) as roster:
-        bundle = site.add_door(roster, actor(), name)
+        bundle = site.add_door(roster, actor(), name, host)
     say(f"Made {bundle}. It holds the door's private key.")
     say(f"Next, on the door: sudo deploy/install.sh {bundle.name}")
+
+
+@app.command()
+def bridge(
+    host: Host = None,
+    installed_at: Annotated[
+        Path, typer.Option(help="The folder from which that Mosquitto includes .conf files.")
+    ] = Path("/share/mosquitto"),
+    fleet: FleetFolder = DEFAULT_FLEET,
+) -> None:
+    """Write the bridge by which Home Assistant's own Mosquitto hears the doors."""
+    from kioskd.fleet.provisioning import site
+    from kioskd.fleet.provisioning.bridge import write_bridge
+    from kioskd.fleet.roster import Roster
+
+    with Roster(fleet) as roster:
+        folder = write_bridge(fleet, *site.door_address(roster, host), installed_at)
+    say(f"Made {folder}. Its key can read who comes and goes, and can command nothing.")
+    say(f"Next, copy its contents to {installed_at} at Home Assistant's broker, and restart that.")
 
 
 @app.command()

@@ -4,9 +4,10 @@ from kioskd.mqtt.topics import MAX_PACKET_BYTES
 
 INSTALLED_AT = "/etc/mosquitto/kioskd"
 
-# A door's name cannot hold a dot, so no door can be given either of these.
+# A door's name cannot hold a dot, so no door can be given any of these.
 ADMIN_USER = "fleet.admin"
 HOME_ASSISTANT_USER = "home.assistant"
+PROBE_USER = "acl.probe"  # With a door's rights, for deploy/prove-acl.sh.
 
 ACL = f"""\
 # %u is the name in the client's certificate.

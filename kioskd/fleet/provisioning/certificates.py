@@ -60,6 +60,11 @@ def identity_in(file: Path) -> DoorIdentity:
     return DoorIdentity(key=as_text(key), serial=f"{certificate.serial_number:x}")
 
 
+def hosts_in(file: Path) -> list[str]:
+    names = read_certificate(file).extensions.get_extension_for_class(x509.SubjectAlternativeName)
+    return [str(name.value) for name in names.value]
+
+
 def new_authority(name: str) -> Identity:
     return _issue(name, None, [(x509.BasicConstraints(ca=True, path_length=0), True)], signs=True)
 

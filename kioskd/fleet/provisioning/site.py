@@ -7,6 +7,7 @@ trusted-keys.json   the roster's list of keys, for bundles
 broker/             everything that Mosquitto needs
 doors/              each door's certificate and bundle
 home-assistant/     a certificate that reads events and can command nothing
+bridge/             the same, as a bridge for Home Assistant's own broker
 """
 
 import re
@@ -66,6 +67,7 @@ def issue_authority(folder: Path, hosts: Sequence[str], door_port: int) -> None:
     reader = certificates.new_client(authority, broker.HOME_ASSISTANT_USER)
     reader.save(folder / "home-assistant/client.crt")
     server.save(folder / "broker/broker.crt")
+    (folder / "broker/probe.crt").unlink(missing_ok=True)  # It is an earlier authority's.
     for name, place in (
         ("ca.crt", "broker"),
         ("admin.crt", "broker"),
@@ -82,14 +84,25 @@ def write_derived_files(roster: Roster) -> None:
     folder, site = roster.folder, roster.site
     replace_text(folder / TRUSTED_KEYS_NAME, site.trusted.model_dump_json(indent=2))
     if (folder / "ca.key").exists() and (folder / "broker").is_dir():  # Not in everyone's copy.
-        listing = certificates.revocation_list(Identity.load(folder / "ca.crt"), site.shut_out)
+        authority = Identity.load(folder / "ca.crt")
+        if not (probe := folder / "broker/probe.crt").exists():
+            certificates.new_client(authority, broker.PROBE_USER).save(probe)
+        listing = certificates.revocation_list(authority, site.shut_out)
         replace_text(folder / "broker/crl.pem", listing.decode())
 
 
-def add_door(roster: Roster, actor: str, door: str) -> Path:
+def door_address(roster: Roster, host: str | None = None) -> tuple[str, int]:
+    """Where doors reach the broker: where the desk does, unless `host` is another of its names."""
+    desks_host, admin_port = roster.settings.mqtt.address
+    if host and host not in (names := certificates.hosts_in(roster.folder / "broker/broker.crt")):
+        raise KioskdError("bad_settings", f"The broker's names are {', '.join(names)}, not {host}.")
+    return host or desks_host, admin_port - ADMIN_PORT_OFFSET
+
+
+def add_door(roster: Roster, actor: str, door: str, host: str | None = None) -> Path:
     """Returns the bundle. A door already known keeps its certificate, for a replacement board."""
     folder, certificate = roster.folder, _certificate_of(roster.folder, door)
-    host, admin_port = roster.settings.mqtt.address
+    address = door_address(roster, host)
     with roster.db.transaction():
         site = roster.site
         if alike := [name for name in site.doors if name != door and name.lower() == door.lower()]:
@@ -109,7 +122,7 @@ def add_door(roster: Roster, actor: str, door: str) -> Path:
             roster.memories.update(door, twins=(), boards={"replaced": ""})
     write_derived_files(roster)
     files = {
-        "kioskd.toml": door_settings(door, host, admin_port - ADMIN_PORT_OFFSET).encode(),
+        "kioskd.toml": door_settings(door, *address).encode(),
         "ca.crt": (folder / "ca.crt").read_bytes(),
         "door.crt": certificate.read_bytes(),
         "door.key": certificate.with_suffix(".key").read_bytes(),
