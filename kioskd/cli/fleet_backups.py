@@ -70,7 +70,7 @@ def recover(
         urgency = f"STILL OBEYS THE OLD KEYS ({why})" if why else "has dropped the old keys"
         say(f"- {door} {urgency}. There: sudo deploy/install.sh {bundle}")
     say(
-        f"- Give Home Assistant the new files in {fleet / 'home-assistant'}.",
+        "- Give Home Assistant a new `fleet bridge`.",
         "- Give other systems new keys, with `fleet add-key`.",
         "- Change the PINs, whose digests the lost desk holds. Then sync, and back up.",
     )

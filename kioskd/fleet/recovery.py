@@ -5,8 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from cryptography import x509
-
 from kioskd.fleet.desk import Desk
 from kioskd.fleet.door_memory import Recovery
 from kioskd.fleet.memos import Secrets
@@ -36,16 +34,11 @@ async def recover(folder: Path, actor: str, say: Callable[[str], None]) -> Recov
         still_obeying = await desk.doors_with_other_keys()
     with Roster(folder) as roster:
         _, admin_port = roster.settings.mqtt.address
-        site.issue_authority(folder, _hosts(folder), admin_port - site.ADMIN_PORT_OFFSET)
+        hosts = certificates.hosts_in(folder / "broker/broker.crt")
+        site.issue_authority(folder, hosts, admin_port - site.ADMIN_PORT_OFFSET)
         for stale in [*folder.glob("doors/*"), *folder.glob("keys/*.key")]:
             if stale != folder / f"keys/{key}.key":
                 stale.unlink()
         bundles = {door: site.add_door(roster, actor, door) for door in roster.doors()}
         site.write_derived_files(roster)
     return Recovered(key, retired, bundles, still_obeying)
-
-
-def _hosts(folder: Path) -> list[str]:
-    extensions = certificates.read_certificate(folder / "broker/broker.crt").extensions
-    names = extensions.get_extension_for_class(x509.SubjectAlternativeName).value
-    return [str(name.value) for name in names]

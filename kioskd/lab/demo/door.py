@@ -73,7 +73,7 @@ def demo_door(camera: Source, screen: bool) -> Iterator[DemoDoor]:
 
         settings = site.install(DOOR).model_copy(update={"screen": page})
         print("Starting the door. Its first start compiles the detector, which takes a while.")
-        stack.enter_context(_running(settings, camera))
+        stack.enter_context(running_door(settings, camera))
         if not desk.run(desk.wait_online([DOOR], START_TIMEOUT_S)):
             raise KioskdError("demo_failed", "The door did not reach the broker.")
         if page:
@@ -82,7 +82,7 @@ def demo_door(camera: Source, screen: bool) -> Iterator[DemoDoor]:
 
 
 @contextmanager
-def _running(settings: Settings, source: Source) -> Iterator[None]:
+def running_door(settings: Settings, source: Source) -> Iterator[None]:
     started: Future[Daemon] = Future()
 
     def serve() -> None:
