@@ -69,7 +69,7 @@ class Claims:
 
     def look_for_pass(self, image: Image, now_s: float) -> None:
         """Only while this door holds one."""
-        is_wanted = self._passes.is_due(now_s) and self._store.credentials.any_qr()
+        is_wanted = self._passes.is_due(now_s) and self._policy.takes_passes
         if is_wanted and (code := self._passes.read(image, now_s)):
             self._use_pass(code, now_s)
 

@@ -4,6 +4,7 @@ from kioskd.access import rules
 from kioskd.access.door_rules import DoorRules
 from kioskd.access.events import Reason
 from kioskd.access.portal import Orders
+from kioskd.choices import Language
 from kioskd.daemon.settings import Settings
 from kioskd.daemon.ways import Ways
 from kioskd.errors import KioskdError
@@ -33,6 +34,14 @@ class Policy:
     def rules(self) -> DoorRules:
         """The stricter of the desk's and the door's own."""
         return self.own_rules.stricter(self._store.state.rules).in_force()
+
+    @property
+    def language(self) -> Language:
+        return self._store.state.routine.language
+
+    @property
+    def takes_passes(self) -> bool:
+        return self._store.credentials.any_qr()
 
     @property
     def awaits_desk(self) -> bool:

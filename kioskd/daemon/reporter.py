@@ -40,6 +40,7 @@ class Reporter:
     screen: "Screen | None"
     _lockdown: bool = False
     is_black: bool = False  # the last frame
+    _takes_passes: bool = False
     _is_down: bool = False
     _rules: dict[str, Any] | None = None
     _summary: str = ""
@@ -70,16 +71,21 @@ class Reporter:
         if session:
             self.screen.show(ScreenState(image, faces, session.prompt, session.enrolment.progress))
         elif self.door.stands_open and not self.pipeline.gatekeeper.claim:
-            self.screen.show(ScreenState(image, faces, "standing_open"))
+            self.screen.show(ScreenState(image, faces, self.door.lock.portal.mode))
         elif self._lockdown:
             self.screen.show(ScreenState(image, faces, "locked_down"))
         else:
             state = at_the_door(self.pipeline, image, time.monotonic())
+            if self._takes_passes and not (state.prompt or state.faces):
+                state = replace(state, prompt="face_or_pass")
             self.screen.show(replace(state, covered=self.is_black))
 
     def report(self, camera_ok: bool) -> None:
         with suppress(KioskdError):  # The status matters most when the database has failed.
             self._lockdown, self._rules = self.policy.lockdown, self.policy.rules.stated
+            if self.screen:
+                self.screen.language = self.policy.language
+                self._takes_passes = self.policy.takes_passes
         self._is_down = not camera_ok
         if not camera_ok:
             self.show(None)

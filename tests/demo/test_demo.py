@@ -66,10 +66,18 @@ def test_the_installed_wheel_runs_the_demo(tmp_path, elsewhere):
     ]
 
 
-def test_a_revocation_reaches_eight_doors_though_one_was_off(elsewhere):
+def test_a_day_is_played_and_a_revocation_reaches_eight_doors_though_one_was_off(elsewhere):
     demo = run([*DEMO, "--doors", "8"], elsewhere)
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert re.findall(r"\d of 8", demo.stdout) == ["8 of 8", "7 of 8", "8 of 8"]
+    for line in (
+        "stands open",
+        "card+face at the OSDP",
+        "forced open",
+        "acknowledged by",
+        "1 inside",
+    ):
+        assert line in demo.stdout
     assert demo.stdout.endswith("door-8 now holds: ben\n  8 of 8 doors confirmed\n")
 
 

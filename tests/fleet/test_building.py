@@ -2,11 +2,14 @@
 
 import asyncio
 import json
+import re
+import shlex
 import sqlite3
 import threading
 from contextlib import closing
 from datetime import date, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import cv2
 import pytest
@@ -198,3 +201,14 @@ def test_a_pass_opens_its_door_and_is_erased_when_it_ends(building, monkeypatch)
     building.desk.tidy()
     with building.store("front") as store:
         assert store.people.crops("guest") == building.roster.people.crops("guest") == []
+
+
+def test_every_command_on_the_building_page_runs(building, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs/building.md").read_text()
+    building.start("lobby")
+    monkeypatch.chdir(building.site.folder)
+    Path("photos").mkdir()
+    building.album(ADA).rename("photos/guest")
+    for command in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
+        result = building.site.run(*shlex.split(command)[2:])
+        assert result.exit_code == 0, f"{command}\n{result.output}"

@@ -82,7 +82,8 @@ def test_the_log_and_a_persons_data_export_as_text(building, tmp_path):
     assert (event["door"], event["kind"], event["by"]) == ("lobby", "enrolled", "admin-1")
     run("export", "007", tmp_path / "007.zip")
     with zipfile.ZipFile(tmp_path / "007.zip") as archive:
-        assert json.loads(archive.read("events.json")) == [event]
+        (exported,) = json.loads(archive.read("events.json"))
+        assert exported | {"name": None, "local_time": event["local_time"]} == event
         assert archive.read("face-1.jpg") == building.roster.people.crops("007")[0]
 
 

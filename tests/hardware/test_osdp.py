@@ -7,13 +7,12 @@ import re
 import select
 import sys
 import tomllib
-import tty
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import osdp
 import pytest
-from osdp import Capability, LEDColor, LibFlag, commands, events
+from osdp import LEDColor, LibFlag, commands, events
 from pydantic import TypeAdapter, ValidationError
 
 from kioskd.access.cards import Card, read_card
@@ -23,77 +22,13 @@ from kioskd.hardware.osdp_settings import PUBLISHED_KEY, OsdpSettings, PanelSett
 from kioskd.hardware.pins import PinSettings
 from kioskd.hardware.reader import Misread, Tamper, TypedPin
 from kioskd.hardware.readers import AnyReader, open_panel, open_readers, refuse_clashes
+from kioskd.lab.simulation.rs485 import KEY, Wire
 from kioskd.validation import explain
 from tests.support.broker import wait_until
 
-KEY, OTHER_KEY = random.Random(1).randbytes(16), random.Random(2).randbytes(16)
+OTHER_KEY = random.Random(2).randbytes(16)
 CARD = read_card("12,34567")
 SWIPE = events.CardRead(data=bytes.fromhex("864383c0"), bits=26)
-LIGHTS = [(Capability.LEDControl, 1, 1), (Capability.AudibleControl, 1, 1)]
-
-
-class Wire:
-    """kioskd opens `path`. Each device on the far end hears all that it sends."""
-
-    def __init__(self, path):
-        self.path, self.taps = path, []
-        self.plug_in()
-
-    def plug_in(self):
-        self.far, self.near = os.openpty()
-        tty.setraw(self.near)
-        os.set_blocking(self.far, False)
-        self.path.symlink_to(os.ttyname(self.near))
-
-    def unplug(self):
-        self.path.unlink()
-        os.close(self.far)
-        os.close(self.near)
-
-    @contextmanager
-    def device(self, make, address=0, key=KEY, flags=(LibFlag.EnforceSecure,)):
-        self.taps.append(tap := Tap(self))
-        device = make(osdp.PDInfo(address, tap, key, flags=list(flags)))
-        device.start()
-        try:
-            yield device
-        finally:
-            device.teardown()
-            self.taps.remove(tap)
-
-    def reader(self, lights=LIGHTS, **link):
-        def make(info):
-            return osdp.PeripheralDevice(info, osdp.PDCapabilities(lights), command_handler=obey)
-
-        def obey(command):
-            if isinstance(command, commands.Status):
-                return commands.Status(type=command.type, report=bytes(2))
-            return None
-
-        return self.device(make, **link)
-
-    def panel(self, **link):
-        return self.device(lambda info: osdp.ControlPanel([info]), **link)
-
-
-class Tap(osdp.Channel):
-    def __init__(self, wire):
-        self.wire, self.heard = wire, bytearray()
-
-    def read(self, max_bytes):
-        with suppress(BlockingIOError):
-            sent = os.read(self.wire.far, 4096)
-            for tap in self.wire.taps:
-                tap.heard += sent
-        data = bytes(self.heard[:max_bytes])
-        del self.heard[: len(data)]
-        return data
-
-    def write(self, buf):
-        return os.write(self.wire.far, buf)
-
-    def flush(self):
-        pass
 
 
 @pytest.fixture

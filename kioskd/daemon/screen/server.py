@@ -18,7 +18,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from kioskd.access.events import Reason
-from kioskd.choices import DEFAULT_MIN_FACE_PX
+from kioskd.choices import DEFAULT_MIN_FACE_PX, Language
 from kioskd.daemon.screen.messages import duration, for_installer, for_visitor
 from kioskd.daemon.screen.state import ScreenState
 from kioskd.errors import KioskdError
@@ -45,6 +45,7 @@ class Screen:
         min_face_px: int = DEFAULT_MIN_FACE_PX,
         on_cancel: Callable[[], None] = lambda: None,
     ) -> None:
+        self.language: Language = "en"
         self._port = port
         self._audiences: dict[str, Callable[[ScreenState], dict[str, Any]]] = {
             "visitor": for_visitor,
@@ -130,7 +131,10 @@ class Screen:
                 stands = time.monotonic() < self._stands_until_s
                 news = outcome if stands and outcome is not told else None
                 with suppress(ConnectionError):  # the page was closed during the wait
-                    await socket.send_json(describe(view) | {"outcome": news, "stands": stands})
+                    await socket.send_json(
+                        describe(view)
+                        | {"outcome": news, "stands": stands, "language": self.language}
+                    )
             elif message.data == "cancel":
                 self._on_cancel()
             elif isinstance(message.data, str) and (pin := PIN_MESSAGE.fullmatch(message.data)):

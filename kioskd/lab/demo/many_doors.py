@@ -1,23 +1,25 @@
-"""The demo's script for a fleet: a revocation reaches a door that was off at the time."""
+"""The demo's script for a fleet: a day at a clinic, then a revocation while a door is off."""
 
 import os
 import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from kioskd.errors import KioskdError
 from kioskd.fleet.confirmations import Confirmations
 from kioskd.lab.demo.cast import ENROLLED
+from kioskd.lab.demo.clinic import open_pharmacy, play_a_day
 from kioskd.lab.simulation.visits import empty_doorway, photos, save_frames
 from kioskd.lab.site import ACTOR, START_TIMEOUT_S, ScriptedDesk, Site, private_site
 from kioskd.store.changes import PersonChange
 
 
 def show_fleet(door_count: int) -> None:
-    names = [f"door-{number}" for number in range(1, door_count + 1)]
+    names = [f"door-{number}" for number in range(2, door_count + 1)]
     absent = names[-1]
-    with private_site(names) as (site, desk):
+    with private_site(names) as (site, desk), ExitStack() as stack:
         doors = Doors(site, desk)
         try:
             # Before the doors start, so that they all find the kernels compiled.
@@ -26,10 +28,13 @@ def show_fleet(door_count: int) -> None:
                 files = save_frames(photos(number), site.folder / name)
                 faces = desk.run(desk.faces.from_photos(name, files, replace=False)).faces
                 desk.run(desk.change_person(ACTOR, PersonChange(name, faces=faces)))
-            print(f"Starting {door_count} doors, each a `kioskd run` of its own.")
+            print(f"Starting the pharmacy's door, and {len(names)} more as `kioskd run`.")
+            pharmacy = stack.enter_context(open_pharmacy(site, desk))
             doors.start(names)
             print("Enrolling them at every door:")
             _report(desk.run(desk.sync(ACTOR)), missing=[])
+
+            play_a_day(desk, pharmacy, entrance=names[0])
 
             print(f"Stopping {absent}, and revoking Ada:")
             doors.stop([absent])

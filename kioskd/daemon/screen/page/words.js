@@ -1,4 +1,5 @@
 // Everything that a visitor reads. A pair is a headline and the line under it.
+// Each sentence is also in every file of languages/, and {} stands for a number.
 
 export const WORDS = {
   idle: ["Hello", "Step up and look at the camera"],
@@ -6,10 +7,10 @@ export const WORDS = {
   grant: "Welcome",
   deny: "Access denied",
   askForHelp: "Please ask for help",
-  enrolling: (percent) => `Enrolling: ${percent}%`,
+  enrolling: "Enrolling: {}%",
   noCamera: ["Camera unavailable", "Please ask for help"],
   covered: ["The camera is covered", "Or there is no light"],
-  waitFor: (time) => `Too many attempts. Try again in ${time}`,
+  waitFor: "Too many attempts. Try again in {}",
   down: ["Out of service", "Please ask for help"],
 };
 
@@ -32,6 +33,9 @@ export const PROMPTS = {
   enter_pin: ["Enter your PIN", "Then press OK"],
   wait: ["Please wait", "There have been too many attempts"],
   step_back: ["Please step away", "Then come back and try again"],
+  face_or_pass: ["Hello", "Look at the camera, or show it your pass"],
+  standing_open: ["The door is open", "Please come in"],
+  fire_release: ["Fire alarm", "The door is unlocked"],
   locked_down: ["This door is closed", WORDS.askForHelp],
 };
 
@@ -57,10 +61,12 @@ export const DENIALS = {
   face_covered: "Take off any mask or sunglasses",
   camera_fault: "The camera is unavailable",
   unknown_card: "This card is not known",
+  unknown_pass: "This pass is not valid here",
   wrong_pin: "Wrong PIN",
   timed_out: "That took too long; try again",
   backed_off: "Wait a little, then try again",
   busy: "Wait a little, then try again",
   outside_schedule: "Not at this time of day",
+  holiday: "Not on a holiday",
   lockdown: "This door is closed",
 };
