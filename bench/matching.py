@@ -8,15 +8,20 @@ import cv2
 import numpy as np
 
 from bench.common import MOBILEFACENET, TEST, print_table
-from kioskd.access.enrolment import sample_photos
+from kioskd.access.enrolment import odd_ones_out, sample_photos
+from kioskd.access.learning import MAX_LEARNED, is_worth_learning
+from kioskd.access.quality import is_clear_view
+from kioskd.access.tally import FIRST_CHANCE, Tally
 from kioskd.detect.face import MOUTH
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
-from kioskd.lab.evaluation.albums import list_albums, read_photos
+from kioskd.hardware.cameras.recording import recorded_frames
+from kioskd.lab.evaluation.albums import list_albums, read_photos, unclear_in
 from kioskd.lab.evaluation.baseline import run_baseline
-from kioskd.lab.evaluation.protocol import run_protocol, split_albums
+from kioskd.lab.evaluation.protocol import Attempt, Split, run_protocol, split_albums
 from kioskd.lab.evaluation.share import Share
-from kioskd.match.gallery import Gallery
+from kioskd.match.crops import cut_crop, embed_crop
+from kioskd.match.gallery import Gallery, score_against, sole_bar
 from kioskd.match.matcher import load_matcher
 
 SITES = {
@@ -46,30 +51,149 @@ def albums_of(site, name="Eigenfaces", part="vector"):
     return albums
 
 
-def trial_at(site, name="Eigenfaces"):
-    split = split_albums(albums_of(site, name), SITES[site])
-    return run_protocol(split, Gallery(matcher_named(name)))
+def trial_at(site, name="Eigenfaces", enrol=None):
+    split, albums = split_albums(albums_of(site, name), enrol or SITES[site]), {}
+    for photo in photos_of(site, name):
+        albums.setdefault(photo.person, []).append(photo)
+    return run_protocol(split, Gallery(matcher_named(name)), unclear_in(albums))
 
 
 def door(name):
     trials = [trial_at(site, name) for site in SITES]
-    calibration = matcher_named(name).calibration
 
-    def alone(own, attempts):
-        return f"{(own >= calibration.floor + calibration.caution).sum() / attempts:.1%}"
+    def alone(trial):
+        counted = [each for each in trial.verdicts if each.attempt.vector is not None]
+        clear = np.isfinite([each.stranger_clearance for each in counted])
+        own = trial.comparisons.scores[trial.comparisons.is_own & clear[:, None]]
+        return (
+            f"{(own >= sole_bar(matcher_named(name))).sum() / trial.comparisons.own_attempts:.1%}"
+        )
 
     rows = {
         "Rank-1": lambda t: f"{t.comparisons.rank_1().rate:.1%}",
         "Own accepted at 1 in 10,000": lambda t: f"{t.comparisons.accepted_at().rate:.1%}",
         "Own accepted at the defaults": lambda t: t.own_accepted(),
-        "The same, if enrolled alone": lambda t: alone(
-            t.comparisons.own, t.comparisons.own_attempts
-        ),
+        "The same, if enrolled alone": alone,
         "Own taken for another": lambda t: t.own_mistaken().hits,
         "Strangers accepted at the defaults": lambda t: t.strangers_accepted(),
     }
     print_table(name, ["", *SITES], [[head, *map(cell, trials)] for head, cell in rows.items()])
     print("\nStrangers, pooled:", sum((each.strangers_accepted() for each in trials), Share()))
+    badge = trial_at("georgia-tech", name, enrol=1)
+    print(
+        "Georgia Tech from one photo, own and strangers:",
+        badge.own_accepted(),
+        badge.strangers_accepted(),
+    )
+
+
+@functools.cache
+def webcam(name):
+    """By person, light and clip: each frame's vector at the door, and if enrolled."""
+    matcher, finder, clips = matcher_named(name), FaceFinder(), {}
+    for path in sorted(TEST.glob("replay/*/live-*.mp4")):
+        looks, samples = [], []
+        for index, (_, small) in enumerate(recorded_frames(path)):
+            image = cv2.resize(small, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+            faces = finder.find(image)
+            clear = faces and is_clear_view(image, faces[0])
+            looks.append(matcher.embed(image, faces[0]) if clear else None)
+            if faces and index % 4 == 0:
+                samples.append(embed_crop(matcher, cut_crop(image, faces[0])))
+        clips[path.parent.name, *path.stem.split("-")[1:]] = looks, samples
+    return clips
+
+
+def two_light_splits(name):
+    """Half of the people are enrolled in one light. The rest come as strangers, in both."""
+    clips, splits = webcam(name), []
+    people = sorted({person for person, *_ in clips})
+    for enrolled_in in "controlled", "adverse":
+        for half in people[::2], people[1::2]:
+            samples = {
+                p: clips[p, enrolled_in, "1"][1] + clips[p, enrolled_in, "2"][1] for p in half
+            }
+            attempts = [
+                Attempt(person, 0, look, person in half)
+                for (person, light, _), (looks, _) in clips.items()
+                if light != enrolled_in or person not in half
+                for look in looks
+            ]
+            splits.append(Split({p: np.array(each[::2]) for p, each in samples.items()}, attempts))
+    return splits
+
+
+def two_lights(name="Eigenfaces"):
+    trials = [run_protocol(each, Gallery(matcher_named(name))) for each in two_light_splits(name)]
+    own = sum((trial.own_accepted() for trial in trials), Share())
+    strangers = sum((trial.strangers_accepted() for trial in trials), Share())
+    print(f"\n{name}, two lights: own accepted {own}; strangers {strangers}")
+    return own, strangers
+
+
+def _granted(gallery, looks):
+    """Whom a visit names, and on which look. Liveness plays no part."""
+    tally = Tally(FIRST_CHANCE)
+    for look in looks:
+        if look is not None:
+            tally.add(match := gallery.identify(look))
+            if match.person and match.person == tally.person:
+                return match.person, look
+    return None, None
+
+
+def door_learning():
+    """Two visits in a light that enrolment lacks, and then everyone else's as strangers."""
+    clips, rows = webcam("Eigenfaces"), []
+    for head, learns, vouched in ("Nothing", 0, 0), ("From a grant", 1, 0), ("With a card", 1, 1):
+        second, strangers = [], []
+        for number, split in enumerate(two_light_splits("Eigenfaces")):
+            light = "adverse" if number < 2 else "controlled"
+            gallery = Gallery(matcher_named("Eigenfaces"))
+            gallery.update(split.enrolled)
+            for person in split.enrolled:
+                first = [look for look in clips[person, light, "1"][0] if look is not None]
+                named, look = _granted(gallery, first)
+                look = look if named == person else first[2] if vouched else None
+                if (
+                    learns
+                    and look is not None
+                    and is_worth_learning(gallery, person, look, vouched)
+                ):
+                    gallery.set_learned(person, [look])
+            second += [_granted(gallery, clips[p, light, "2"][0])[0] == p for p in split.enrolled]
+            others = [each.vector for each in split.seen if not each.own]
+            strangers += [bool(gallery.identify(look).person) for look in others]
+        rows.append([head, Share.of(second), Share.of(strangers)])
+    print_table("Door learning", ["Learned", "Second visit granted", "Strangers' photos"], rows)
+
+
+def look_alikes_walk():
+    """Each person's most alike stranger makes 1,000 visits, the nearest of their photos first."""
+    matcher, rows = matcher_named("Eigenfaces"), []
+    for vouched in False, True:
+        taught, passed = [], []
+        for site in "georgia-tech", "muct":
+            albums = {p: [v for v in a if v is not None] for p, a in albums_of(site).items()}
+            everyone = Gallery(matcher)
+            everyone.update({person: np.array(album[:5]) for person, album in albums.items()})
+            scores = {p: np.array([everyone.scores(v) for v in a]) for p, a in albums.items()}
+            for row, person in enumerate(everyone.people):
+                rival = max(set(albums) - {person}, key=lambda p: scores[p][:, row].max())
+                looks = [albums[rival][n] for n in np.argsort(-scores[rival][:, row])]
+                gallery, learned = Gallery(matcher), []
+                gallery.update({person: np.array(albums[person][:5])})
+                teaches = [is_worth_learning(gallery, person, each, vouched) for each in looks]
+                for visit in range(1000 if any(teaches) else 0):  # Otherwise nothing can change.
+                    if is_worth_learning(gallery, person, looks[visit % len(looks)], vouched):
+                        learned = [*learned, looks[visit % len(looks)]][-MAX_LEARNED:]
+                        gallery.set_learned(person, learned)
+                taught.append(bool(learned))
+                passed.append(any(gallery.identify(look).person for look in looks))
+        rows.append(["With the card" if vouched else "By face", *map(Share.of, (taught, passed))])
+    print_table(
+        "The nearest stranger, 1,000 visits", ["", "Was learned", "Then passes by face"], rows
+    )
 
 
 def papers():
@@ -164,7 +288,7 @@ def groups(name):
         people = np.array([photo.person for photo in photos])
         pairs = people[:, None] < people
         matched = scores > np.quantile(scores[pairs], 0.999)
-        by_default = scores >= matcher_named(name).calibration.floor
+        by_default = scores >= sole_bar(matcher_named(name))
         for group in [None, *sorted(set(labels))]:
             member = np.array([group in (None, label) for label in labels])
             if len(set(people[member])) >= 5:
@@ -174,30 +298,40 @@ def groups(name):
                 )
                 shares = matched[member][against_all], matched[within], by_default[within]
                 rows.append([title, group or "everyone", *map(Share.of, shares)])
-    heads = ["Set", "Group", "Against everyone", "Within the group", "Within, at the lower floor"]
+    heads = ["Set", "Group", "Against everyone", "Within the group", "Within, if enrolled alone"]
     print_table(f"{name}: false matches", heads, rows)
 
 
 def enrolment():
-    """Each person's first photos, through enrolment's checks, and then with an intruder's added."""
+    """Each person's first photos, through enrolment's checks, then everyone else's first."""
     matcher, rows = matcher_named("Eigenfaces"), []
     for site, enrol in SITES.items():
         albums = [each[:enrol] for each in list_albums(TEST / "people" / site, enrol).values()]
         albums = [[(path.name, path) for path in each] for each in albums if len(each) == enrol]
-        gallery, enrolled, flagged, intruded = Gallery(matcher), [], [], []
-        for number, album in enumerate(albums):
-            alone = _sampled(matcher, album)
-            enrolled.append(bool(alone))
-            if alone:
-                vectors = np.array([sample.vector for sample in alone])
-                flagged.append(bool(gallery.look_alikes(vectors)))
-                gallery.update({str(number): vectors})
-                if intruder := _sampled(matcher, albums[number - 1][:1]):
-                    both = _sampled(matcher, album + albums[number - 1][:1])
-                    intruded.append(intruder[0].crop in [sample.crop for sample in both])
-        rows.append([site, *map(Share.of, (enrolled, flagged, intruded))])
-    heads = ["Set", "Enrolled", "Flagged as a look-alike", "Another person's photo kept"]
+        samples = [each for album in albums if (each := _sampled(matcher, album))]
+        vectors = [np.array([sample.vector for sample in each]) for each in samples]
+        gallery, flagged, together, intruded = Gallery(matcher), [], [], Share()
+        for number, known in enumerate(vectors):
+            flagged.append(bool(gallery.look_alikes(known)))
+            gallery.update({str(number): known})
+            others = np.array([each[0] for each in vectors if each is not known])
+            together.append(score_against(matcher, others, known) >= matcher.calibration.floor)
+            intruded += Share(len(others) - len(odd_ones_out(matcher, others, known)), len(others))
+        kept = Share(sum(map(len, samples)), enrol * len(albums))
+        shares = kept, Share.of(flagged), Share.of(np.concatenate(together)), intruded
+        rows.append([site, Share(len(samples), len(albums)), *shares])
+    heads = [
+        "Set",
+        "Enrolled",
+        "Photos kept",
+        "Flagged as a look-alike",
+        "A stranger's kept",
+        "If added later",
+    ]
     print_table("Enrolment", heads, rows)
+    pairs = [each[:2] for each in list_albums(TEST / "people/lfw", 1).values() if len(each) > 1]
+    counts = np.array([len(_sampled(matcher, [(p.name, p) for p in pair])) for pair in pairs])
+    print(f"\nLFW's true pairs: {Share.of(counts > 0)} enrol, {Share.of(counts > 1)} with both")
 
 
 def _sampled(matcher, photos):
@@ -223,8 +357,10 @@ def twins(name):
 
 def main():
     for name in MATCHERS:
-        for measure in door, gallery_sizes, groups, twins:
+        for measure in door, two_lights, gallery_sizes, groups, twins:
             measure(name)
     papers()
     enrolment()
     covered()
+    door_learning()
+    look_alikes_walk()

@@ -7,6 +7,7 @@ from bench import peers
 from bench.common import MOBILEFACENET, TEST, interleaved_ms, print_table
 from kioskd.detect.finder import FaceFinder
 from kioskd.imaging.pyramid import Pyramid
+from kioskd.match.covering import covering
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import load_matcher
 
@@ -42,7 +43,8 @@ def frame_to_name():
     templates = np.random.default_rng(0).standard_normal((1000, 128), np.float32)
 
     def ours(image):
-        vectors = [matcher.embed(image, face) for face in finder.find(image)[:1]]
+        faces = [face for face in finder.find(image)[:1] if not covering(image, face)]
+        vectors = [matcher.embed(image, face) for face in faces]
         return [gallery.identify(vector) for vector in vectors if vector is not None]
 
     def theirs(image):

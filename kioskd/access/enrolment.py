@@ -80,20 +80,19 @@ def sample_photos(
 
 
 def odd_ones_out(matcher: Matcher, vectors: Array, known: Array | None) -> dict[int, float]:
-    """Those that a door would not take for the person, with their scores.
+    """Those that are not surely the person, with their scores.
 
-    New samples never vouch for each other against `known` ones. Without any, the person is the
-    group that grows from the most central sample, or from the first of two.
+    Against `known` ones, each must pass as it would at a door, and none vouches for another.
+    Otherwise the person is the group that grows from the most central sample, or the first of two.
     """
-    bar = sole_bar(matcher)
     if known is not None:
-        scores = score_against(matcher, vectors, known).tolist()
-        return {index: score for index, score in enumerate(scores) if not score >= bar}
+        scores = enumerate(score_against(matcher, vectors, known).tolist())
+        return {index: score for index, score in scores if not score >= sole_bar(matcher)}
     inside = [int((vectors @ vectors.sum(axis=0)).argmax()) if len(vectors) > 2 else 0]
     while True:
         everyone = enumerate(score_against(matcher, vectors, vectors[inside]).tolist())
         outside = {index: score for index, score in everyone if index not in inside}
-        if not outside or not max(outside.values()) >= bar:
+        if not outside or not max(outside.values()) >= matcher.calibration.floor:
             return outside
         inside.append(max(outside, key=outside.__getitem__))
 
@@ -142,7 +141,10 @@ class CameraEnrolment:
 
     def _continues(self, vector: Vector) -> bool:
         earlier = np.array([sample.vector for sample in self.samples])
-        return not odd_ones_out(self._matcher, vector[None], earlier)
+        return (
+            score_against(self._matcher, vector[None], earlier)[0]
+            >= self._matcher.calibration.floor
+        )
 
 
 def take_sample(matcher: Matcher, image: Image, faces: list[Face]) -> Sample:

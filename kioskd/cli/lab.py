@@ -96,6 +96,11 @@ def train(
         Path, typer.Argument(exists=True, file_okay=False, help="Laid out as the model card says.")
     ],
     out: Annotated[Path, typer.Option(file_okay=False, help="The folder for the models.")],
+    identities: Annotated[
+        Path | None,
+        typer.Option(file_okay=False, show_default="DATA/identities", help="The named faces."),
+    ] = None,
+    steps: Annotated[int, typer.Option(min=1, help="Of the learned channel's training.")] = 7000,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same models.")] = 0,
 ) -> None:
     """Rebuild every model from a folder of training photos."""
@@ -105,7 +110,7 @@ def train(
     logging.getLogger("kioskd").setLevel(logging.INFO)
     out.mkdir(parents=True, exist_ok=True)  # now, and not after an hour's work
     began_s = time.monotonic()
-    train_all(data, out, seed)
+    train_all(data, identities or data / "identities", out, seed, steps)
     print(printable(f"The models are in {out}, after {(time.monotonic() - began_s) / 60:.0f} min."))
 
 

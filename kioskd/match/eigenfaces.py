@@ -1,4 +1,4 @@
-"""The default matcher: eigenfaces of the warped face's channels, whitened by how a person varies.
+"""The default matcher: eigenfaces of a face's Roberts channels and of a learned one.
 
 The eigenspace is trained once, on other people. It holds nothing of anyone enrolled.
 """
@@ -9,9 +9,11 @@ from kioskd.arrays import Array, Image, Vector
 from kioskd.detect.face import Face
 from kioskd.detect.stages import load_landmarks
 from kioskd.imaging.geometry import as_shape
-from kioskd.match.channels import PLACES, describe
+from kioskd.match.channels import LEARNED, PLACES, describe
 from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import FaceSpace
+from kioskd.match.network import Network
+from kioskd.match.portrait import portrait_in
 from kioskd.match.threshold import Calibration
 from kioskd.match.warp import ShapeWarp, Upright
 from kioskd.tables import SHIPPED_MODELS, Tables
@@ -27,6 +29,7 @@ class Eigenfaces:
         self.face_space = FaceSpace.load(tables)
         self._space = Eigenspace.load(tables, len(PLACES))
         self.signs = self._space.signs
+        self._network = Network.load(tables, LEARNED)
         self._mean = load_landmarks(models).mean
         self._warp = ShapeWarp(self._mean)
 
@@ -34,10 +37,12 @@ class Eigenfaces:
         return self._warp(Upright.cut(image, as_shape(face.points), self._mean))
 
     def embed(self, image: Image, face: Face) -> Vector | None:
-        warped = self.warp(image, face)
+        upright = Upright.cut(image, as_shape(face.points), self._mean)
+        warped = self._warp(upright)
         if not self.face_space.distance(warped) <= self.face_space.reach:
             return None
-        return self._space.vectors(describe(warped)[None])[0]
+        learned = self._network(portrait_in(upright))
+        return self._space.vectors(describe(warped)[None], learned[None])[0]
 
     def crowding(self, vectors: Array) -> Array:
         return self._space.crowding(vectors)

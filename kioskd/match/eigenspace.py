@@ -1,8 +1,8 @@
 """The trained eigenspace: from a face's channels to the vector that is compared.
 
-A vector has two parts. The long one says who this is. The short one says how the picture was
-taken: light, focus, pose and expression. Strangers taken alike also look a little alike, so
-agreement in the short part counts against a match.
+A vector has three parts. The first says how the picture was taken: light, focus, pose and
+expression. Strangers taken alike also look a little alike, so agreement there counts against a
+match. The others say who this is, by the Roberts channels and by the learned one.
 """
 
 from typing import NamedTuple
@@ -11,11 +11,12 @@ import numpy as np
 
 from kioskd.arrays import Array
 from kioskd.imaging.linear import Linear
+from kioskd.match.channels import LEARNED
 from kioskd.tables import Tables
 
-CONDITIONS = 24  # The short part's length.
-CONDITIONS_WEIGHT = 0.135
-CROWD = 5  # How many of the cohort's most alike faces are averaged.
+CONDITIONS = 24  # The first part's length.
+WEIGHTS = 0.09, 0.23, 0.68  # Of the three parts.
+CROWD = 10  # How many of the cohort's most alike faces are averaged.
 
 
 class Usual(NamedTuple):
@@ -31,7 +32,8 @@ class Usual(NamedTuple):
 
 class Eigenspace(NamedTuple):
     usual: Usual
-    projection: Linear
+    projection: Linear  # of the Roberts channels
+    learned: Linear
     cohort: Linear  # Gives a vector's likeness to faces from the training set.
 
     @classmethod
@@ -39,27 +41,30 @@ class Eigenspace(NamedTuple):
         usual = Usual(*tables.array("usual", "float32", 2, features))
         tables.require(usual.spread.min() > 0, "a feature never varies")
         projection = Linear.load(tables, "projection", "dimensions", features)
-        cohort = Linear.load(tables, "cohort", "cohort", "dimensions")
+        learned = Linear.load(tables, "learned", LEARNED, LEARNED)
+        cohort = Linear.load(tables, "cohort", "cohort", len(projection.weights) + LEARNED)
         large_enough = len(projection.weights) > CONDITIONS and len(cohort.weights) >= CROWD
         tables.require(large_enough, "the eigenspace is too small")
-        return cls(usual, projection, cohort)
+        return cls(usual, projection, learned, cohort)
 
     def arrays(self) -> dict[str, object]:
         linears = self.projection.arrays("projection") | self.cohort.arrays("cohort")
-        return {"usual": self.usual, **linears}
+        return {"usual": self.usual, **linears, **self.learned.arrays("learned")}
 
     @property
     def signs(self) -> Array:
-        is_condition = np.arange(len(self.projection.weights)) < CONDITIONS
+        is_condition = np.arange(len(self.projection.weights) + LEARNED) < CONDITIONS
         return np.where(is_condition, np.float32(-1), np.float32(1))
 
-    def vectors(self, features: Array) -> Array:
+    def vectors(self, roberts: Array, learned: Array) -> Array:
         """A unit vector for each row."""
-        vectors = self.projection(self.usual.departures(features))
-        conditions, identity = vectors[:, :CONDITIONS], vectors[:, CONDITIONS:]
-        for part, weight in (conditions, CONDITIONS_WEIGHT), (identity, 1 - CONDITIONS_WEIGHT):
-            part *= np.sqrt(weight / np.square(part).sum(axis=1, keepdims=True))
-        return vectors
+        projected = self.projection(self.usual.departures(roberts))
+        parts = projected[:, :CONDITIONS], projected[:, CONDITIONS:], self.learned(unit(learned))
+        return np.hstack([unit(p) * weight**0.5 for p, weight in zip(parts, WEIGHTS, strict=True)])
 
     def crowding(self, vectors: Array) -> Array:
         return np.partition(self.cohort(vectors), -CROWD)[:, -CROWD:].mean(axis=1)
+
+
+def unit(rows: Array) -> Array:
+    return rows / np.sqrt(np.square(rows).sum(axis=-1, keepdims=True) + np.float32(1e-20))

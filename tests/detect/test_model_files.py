@@ -9,9 +9,11 @@ from kioskd.detect.stages import load_landmarks
 from kioskd.errors import KioskdError
 from kioskd.lab.simulation.visits import photos
 from kioskd.match.eigenfaces import Eigenfaces
-from kioskd.tables import SHIPPED_MODELS
+from kioskd.match.network import Network
+from kioskd.tables import SHIPPED_MODELS, Tables
 
 MODELS = ["snow.npz", "landmarks.npz", "eigenfaces.npz", "skin.npz"]
+MODELS += ["masked-snow.npz", "masked-landmarks.npz", "covering.npz"]
 SPOILERS = [
     lambda array: array[..., :-1] if array.ndim else array[None],
     lambda array: array[:0] if array.ndim else -array,
@@ -31,6 +33,8 @@ def use(models):
     load_landmarks.cache_clear()
     finder, matcher = FaceFinder(skin_gate=True, models=models), Eigenfaces(models)
     (photo,) = photos(1, 1)
+    finder.warm_up()
+    Network.load(Tables(models / "covering.npz"), 2)(np.ones((56, 48), np.float32))
     return [matcher.embed(photo, face) for face in finder.find(photo)]
 
 

@@ -1,8 +1,15 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 
-from kioskd.access.enrolment import CAMERA_SAMPLES, CameraEnrolment, sample_photos
+from kioskd.access.enrolment import (
+    CAMERA_SAMPLES,
+    CameraEnrolment,
+    DoubtfulFacesError,
+    sample_photos,
+)
 from kioskd.access.quality import weakness
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
@@ -10,6 +17,7 @@ from kioskd.lab.simulation.scene import with_noise
 from kioskd.lab.simulation.visits import lobby, photos, visit
 from kioskd.match.crops import CROP_PX, side_by_side
 from kioskd.match.matcher import load_matcher
+from kioskd.store.enrolling import join_samples
 
 MATCHER = load_matcher()
 POOR = {
@@ -73,6 +81,17 @@ def test_added_photos_must_each_match_and_cannot_vouch_for_each_other():
     assert refusal.code == "different_people" and len(refusal.samples) == 2
     sampled = sample_photos(MATCHER, labelled([*photos(1, 1, seed=5), *photos(2, 3)]), known)
     assert (len(sampled.samples), len(sampled.doubtful)) == (1, 3)
+
+
+def test_doubtful_samples_join_a_person_only_once_someone_has_confirmed_them():
+    known, new = samples_of(photos(1, 2)), samples_of(photos(2, 1))
+    templates = SimpleNamespace(matcher=MATCHER, samples=lambda _: known, look_alikes=lambda *_: [])
+    with pytest.raises(DoubtfulFacesError) as refusal:
+        join_samples(templates, "ada", new, replace=False)
+    joined = join_samples(templates, "ada", refusal.value.samples, replace=False, confirmed=True)
+    assert len(joined.faces.crops) == 3
+    mixed = join_samples(templates, "ada", [*samples_of(photos(1, 1, seed=5)), *new], replace=False)
+    assert len(mixed.faces.crops) == 3 and [each.crop for each in mixed.doubtful] == [new[0].crop]
 
 
 def test_both_faces_can_be_shown_in_one_picture():

@@ -1,6 +1,10 @@
+import cv2
 import numpy as np
 import pytest
 
+from kioskd.detect.finder import FaceFinder
+from kioskd.lab.simulation.scene import with_noise
+from kioskd.lab.simulation.visits import photos
 from kioskd.match.gallery import MATCH_MARGIN, NOBODY, Gallery
 from kioskd.match.matcher import load_matcher
 
@@ -89,3 +93,18 @@ def test_a_duplicate_is_flagged_and_raises_the_stranger_rate():
     assert gallery.stranger_rate() < 0.001
     gallery.update({"twin 3": vectors[3:4], "twin 4": vectors[4:5]})
     assert gallery.stranger_rate() == pytest.approx(4 / 22)
+
+
+@pytest.mark.parametrize("blur_px, gain", [(6, 1), (0.1, 0.12), (4, 0.3)])
+def test_a_poor_picture_brings_no_stranger_nearer_than_a_good_one(blur_px, gain):
+    images, rng = [photos(number, 1)[0] for number in range(1, 13)], np.random.default_rng(0)
+    faces, gallery = [FaceFinder().find(image)[0] for image in images], Gallery(MATCHER)
+    gallery.update({str(n): MATCHER.embed(images[n], faces[n])[None] for n in range(6)})
+
+    def nearest(pictures):
+        vectors = map(MATCHER.embed, pictures, faces[6:])
+        return max(gallery.scores(vector).max() for vector in vectors if vector is not None)
+
+    dimmed = (cv2.convertScaleAbs(image, alpha=gain) for image in images[6:])
+    poor = [with_noise(cv2.GaussianBlur(each, (0, 0), blur_px), rng, 4) for each in dimmed]
+    assert nearest(poor) < nearest(images[6:]) + 2 * TAIL < LOWEST_FLOOR

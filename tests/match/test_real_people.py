@@ -27,6 +27,11 @@ def test_the_stranger_rate_holds_at_any_size_and_among_badge_photos(local, total
     assert pooled.total > 500 and pooled.hits <= max(pooled.total / 1000, 1)
 
 
+def test_people_enrolled_in_one_light_are_let_in_in_another():
+    own, strangers = matching.two_lights()
+    assert own.rate >= 0.8 and strangers.rate <= 0.001
+
+
 def test_twins_are_flagged_at_enrolment():
     (first, one), (_, other) = split_albums(matching.albums_of("muct-twins")).enrolled.items()
     gallery = Gallery(load_matcher())
