@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from kioskd import __version__
-from kioskd.cli import demo, doctor, door, fleet, lab, people, records, vision
+from kioskd.cli import console, demo, doctor, door, fleet, lab, people, records, vision
 from kioskd.cli.listing import printable
 from kioskd.errors import KioskdError
 
@@ -21,6 +21,7 @@ app.add_typer(records.app)
 app.add_typer(vision.app)
 app.add_typer(lab.app)
 app.add_typer(fleet.app, name="fleet")
+app.add_typer(console.app, name="console")
 
 
 def _print_version(wanted: bool) -> None:

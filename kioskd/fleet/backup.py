@@ -1,6 +1,7 @@
 """The fleet's folder as one ZIP file, perhaps under a passphrase: roster, log, keys, certificates.
 
-No face is ever in a file with a name, but for the finished backup and the finished roster.
+No face is ever in a file with a name, but for the finished backup and the finished roster. The
+console's accounts are left out: a restore would bring back those that were removed since.
 """
 
 import os
@@ -19,6 +20,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import AEADCipherContext, Cipher, algorithms, modes
 
 from kioskd.errors import KioskdError
+from kioskd.fleet.accounts import ACCOUNTS_NAME
 from kioskd.fleet.roster import RESTORED_MARK, ROSTER_NAME, Roster
 from kioskd.store.files import new_private_file
 
@@ -28,6 +30,7 @@ SALT_BYTES, NONCE_BYTES, TAG_BYTES = 16, 12, 16
 PASSES, MEMORY_KIB = 3, 128 * 1024  # Argon2id
 MIN_PASSPHRASE_CHARS = 12
 CHUNK_BYTES = 1 << 20
+DATABASES = (ROSTER_NAME, ACCOUNTS_NAME)  # With their journals, never copied as plain files
 
 
 def back_up(folder: Path, path: Path, passphrase: str | None = None) -> None:
@@ -76,7 +79,7 @@ def _write_archive(roster: Roster, file: IO[bytes]) -> None:
         ):
             shutil.copyfileobj(snapshot, member, CHUNK_BYTES)
         for path in sorted(roster.folder.rglob("*")):
-            if path.is_file() and not path.name.startswith(ROSTER_NAME):
+            if path.is_file() and not path.name.startswith(DATABASES):
                 archive.write(path, path.relative_to(roster.folder))
 
 
@@ -84,7 +87,7 @@ def _unpack(archive: ZipFile, folder: Path) -> None:
     roster = archive.getinfo(ROSTER_NAME)
     (folder / RESTORED_MARK).touch()
     for member in archive.infolist():
-        if not Path(member.filename).name.startswith(ROSTER_NAME):
+        if not Path(member.filename).name.startswith(DATABASES):
             mode = stat.S_IMODE(member.external_attr >> 16) & 0o755 | 0o600
             Path(archive.extract(member, folder)).chmod(mode)
     with new_private_file(folder / ROSTER_NAME) as file, archive.open(roster) as content:

@@ -2,9 +2,11 @@
 
 import secrets
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from kioskd.fleet.accounts import ACCOUNTS_NAME, Accounts
 from kioskd.fleet.desk import Desk
 from kioskd.fleet.door_memory import Recovery
 from kioskd.fleet.memos import Secrets
@@ -29,6 +31,9 @@ async def recover(folder: Path, actor: str, say: Callable[[str], None]) -> Recov
         retired = sorted(roster.site.keys)
         key = site.rotate_key(roster, actor, retire_all=True)
         roster.trail.record(actor, "site", "authority", {"recovered": (False, True)})
+        if (folder / ACCOUNTS_NAME).exists():
+            with closing(Accounts(roster)) as accounts:
+                accounts.lock_everyone_out(actor)
     async with Desk(folder, say) as desk:
         await desk.sync(actor)
         still_obeying = await desk.doors_with_other_keys()

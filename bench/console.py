@@ -1,0 +1,140 @@
+"""The console's pages at a large site, and the time from an event at a door to the screen.
+
+    python -m bench.console [PEOPLE DOORS EVENTS]
+
+The console is a process of its own. One door is whole, with mock pins; the rest have no camera.
+People and events are made up, and only one person in fifty has a face.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+from datetime import date, timedelta
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import sync_playwright
+
+from bench.common import print_table
+from bench.fleet_rig import doors_without_cameras
+from kioskd.fleet.edits import Editor, GroupChange
+from kioskd.fleet.roles import Role
+from kioskd.fleet.roster import Roster
+from kioskd.hardware.pins import PinSettings
+from kioskd.lab.console import add_accounts
+from kioskd.store.changes import PersonChange
+from kioskd.store.clock import iso_time
+from kioskd.store.passages import Passage
+from kioskd.store.people import Faces
+from tests.console.conftest import PASSWORD, Client
+from tests.support.door import ADA, PINS, FedCamera, RunningDoor, faces_of
+from tests.support.site import Site
+
+DOORS_A_GROUP, WEEKS, ROUNDS, PRESSES = 4, 8, 9, 15
+INSIDE_SHARE = 0.3
+MONTH_AGO = date.today() - timedelta(30)
+PAGES = f"""/ /people /people?q=name+77 /people?state=suspended /person?id=p0 /people/new /visitors
+    /doors /doors/door-1 /groups /group?name=group+0 /holidays /import /accounts /account /alarms
+    /log /log?what=deny /log?what=duress /log?door=door-1&until={MONTH_AGO} /log?person=Name+77
+    /trail /muster /health /why?person=p0&within=720""".split()
+ROW_APPEARS = """() => { window.shown = new Promise((resolve) => {
+    const part = document.querySelector("#events"), last = part.querySelector("time")?.dateTime;
+    new MutationObserver(() => part.querySelector("time")?.dateTime !== last
+        && requestAnimationFrame(() => resolve(Date.now()))).observe(part, { childList: true });
+}); }"""
+
+
+def fill(site, people, doors, events):
+    rng, groups = Random(0), len(doors) // DOORS_A_GROUP
+    with Roster(site.fleet) as roster, roster.db.transaction():
+        roster.db.run("PRAGMA cache_size = -400000")
+        editor = Editor(roster, "bench")
+        for number in range(groups):
+            editor.set_group(GroupChange(f"group {number}", doors[number::groups]))
+        for number in range(people):
+            fields = {"name": f"Name {number}", "groups": [f"group {number % groups}"]}
+            faces = Faces() if number % 50 else faces_of(ADA)
+            editor.change_person(PersonChange(f"p{number}", fields, faces=faces))
+            if number < INSIDE_SHARE * people:
+                roster.passages.note(Passage(f"p{number}", "building", True, time.time(), doors[0]))
+        step_s = WEEKS * 7 * 86400 / events
+        began_s = time.time() - events * step_s
+        for number in range(events):
+            door, person = doors[number % len(doors)], f"p{rng.randrange(people)}"
+            event = {"trail": "0" * 16, "seq": number + 1, "door": door, "kind": "access"}
+            event |= {"time": iso_time(began_s + number * step_s), "method": "face"}
+            if rng.random() < 0.95:
+                event |= {"decision": "grant", "reason": "match", "person": person}
+            else:
+                event |= {
+                    "decision": "deny",
+                    "reason": "unknown_face",
+                    "nearest": person,
+                    "margin": 0,
+                }
+            row = door, number, event["time"], event.get("person"), json.dumps(event)
+            roster.db.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row)
+
+
+def wait_until_settled(client, door_count):
+    in_sync = f"<dt>In sync<dd>{door_count}<"
+    while in_sync not in client.get("/").text or "still counting" in client.get("/health").text:
+        time.sleep(1)
+
+
+def page_ms(client, path):
+    times = []
+    for _ in range(ROUNDS):
+        began_s = time.perf_counter()
+        assert client.get(path).status == 200, path
+        times.append(1000 * (time.perf_counter() - began_s))
+    return round(median(times)), round(max(times))
+
+
+def event_to_screen_ms(url, door):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.request.post(f"{url}/sign-in", form={"name": "bench", "password": PASSWORD})
+        page.goto(f"{url}/log?what=exit_button")
+        times = []
+        for _ in range(PRESSES):
+            time.sleep(1)
+            page.evaluate(ROW_APPEARS)
+            pressed_s = time.time()
+            door.press_exit_button()
+            times.append(page.evaluate("window.shown") - 1000 * pressed_s)
+    return round(median(times)), round(max(times))
+
+
+def main(people=10_000, door_count=400, events=1_000_000):
+    doors = [f"door-{number}" for number in range(door_count)]
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        site = Site(Path(folder))
+        whole, *others = map(site.install, doors)
+        fill(site, people, doors, events)
+        add_accounts(site.fleet, PASSWORD, {"bench": Role.ADMINISTRATOR})
+        stack.enter_context(site.broker)
+        stack.enter_context(doors_without_cameras(others))
+        pins = PinSettings(factory="mock", pulse_s=0.1, exit_button=PINS["exit_button"])
+        door = RunningDoor(whole.model_copy(update={"pins": pins}), FedCamera(fps=5))
+        stack.enter_context(door)
+        command = [sys.executable, "-m", "kioskd", "console", "--port", "0", "--fleet", site.fleet]
+        console = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        stack.enter_context(console)
+        stack.callback(console.terminate)
+        url = console.stdout.readline().split()[-1].decode()
+        wait_until_settled(client := Client(url, "bench"), door_count)
+        rows = [(f"`{path}`", *page_ms(client, path)) for path in PAGES]
+        title = f"{people:,} people, {door_count} doors and {events:,} events"
+        print_table(title, ["Page", "Median, ms", "Slowest, ms"], rows)
+        rows = [("Exit button to `/log`", *event_to_screen_ms(url, door))]
+        print_table("In Chromium", ["Event", "Median, ms", "Slowest, ms"], rows)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
