@@ -21,6 +21,7 @@ from kioskd.hardware.card_bits import to_bits
 from kioskd.hardware.lock import PortalDriver
 from kioskd.hardware.pins import Pins
 from kioskd.hardware.reader import Panel, Reader
+from kioskd.store import database
 from kioskd.store.audit import Event
 from kioskd.store.notes import FAILURES
 from kioskd.store.state import Store
@@ -42,6 +43,7 @@ class Door:
     storage_fault: str | None = None
     # Told of each decision that took effect, with its event unless that could not be recorded.
     listeners: list[Callable[[Decision, Event | None], None]] = field(default_factory=list)
+    _held_since_s: float | None = None
     _spoofs: SpoofCounter = field(default_factory=SpoofCounter)
 
     @property
@@ -79,17 +81,20 @@ class Door:
         if not self.lock.admit():
             raise KioskdError("lock_fault", self.lock.fault or "The door is locked down.")
 
-    def note(self, *events: DoorEvent) -> None:
+    def note(self, *events: DoorEvent, patiently: bool = False) -> None:
         """What cannot be recorded now waits in memory. Trying again is how the disk is probed."""
         for event in events:
             self.backlog.notice(event)
         waiting = self.backlog.waiting
+        if not patiently and self._would_wait():
+            return
         while waiting and self._record(waiting[0]):
             waiting.popleft()
 
     def save(self) -> None:
-        self.alarms.settle(self.store.db)
-        self._save_failures()
+        if not self._would_wait():
+            self.alarms.settle(self.store.db)
+            self._save_failures()
 
     def signal(self, granted: bool, reader_name: str | None) -> None:
         """At that reader, or with none named, at every reader on the camera's side."""
@@ -99,6 +104,16 @@ class Door:
                 reader_name or self.ways.is_behind_camera(settings)
             ):
                 reader.signal(granted)
+
+    def _would_wait(self) -> bool:
+        """A loop that sat behind another writer would be late to hear a duress PIN."""
+        if not (self.backlog.waiting and self.store.db.is_held()):
+            self._held_since_s = None
+            return False
+        self._held_since_s = self._held_since_s or time.monotonic()
+        if time.monotonic() - self._held_since_s > database.BUSY_TIMEOUT_S:
+            self.storage_fault = f"{self.store.db.path} cannot be used: database is locked."
+        return True
 
     def _conclude(self, decision: Decision) -> None:
         way, card = self.ways.of(decision.person), None

@@ -62,7 +62,7 @@ class Daemon:
         self.door.conclude(*self.pipeline.gatekeeper.stop(time.monotonic()))
         self.door.lock.stop()
         with self._surviving_storage():
-            self.door.note()
+            self.door.note(patiently=True)
             self.door.save()
         self._poll_remote()
 

@@ -1,5 +1,6 @@
 """Who an id is or was. A revoked person's name is kept for auditors, for a stated time."""
 
+import json
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -9,8 +10,8 @@ from kioskd.store.database import Database
 from kioskd.store.names import searchable
 from kioskd.store.retention import SECONDS_A_DAY
 
-_NAME = """SELECT coalesce((SELECT json_extract(record, '$.name') FROM people WHERE id = ?1),
-    (SELECT name FROM former_names WHERE id = ?1))"""
+_NAME = """coalesce((SELECT json_extract(record, '$.name') FROM people WHERE people.id = value),
+    (SELECT name FROM former_names WHERE former_names.id = value))"""
 
 
 class KnownNames:
@@ -18,7 +19,11 @@ class KnownNames:
         self._db, self.kept_days = db, kept_days
 
     def of(self, person_id: str) -> str | None:
-        return self._db.value(_NAME, person_id)
+        return self.of_all([person_id]).get(person_id)
+
+    def of_all(self, ids: Iterable[str]) -> dict[str, str | None]:
+        sql = f"SELECT value, {_NAME} FROM json_each(?)"
+        return dict(self._db.run(sql, json.dumps(list(ids))))
 
     def named(self, events: Iterable[Event]) -> Iterator[Event]:
         name_of = lru_cache(None)(self.of)

@@ -35,11 +35,10 @@ def people_inside(roster: Roster, zone: str | None) -> list[Inside]:
     if zone and zone not in zones:  # A misspelt one must not read as empty.
         sentence = f"Nobody has passed into {zone[:70]!r}. The zones are: {', '.join(zones)}."
         raise KioskdError("unknown_zone", sentence)
+    passages = [each for each in roster.passages.inside() if zone in (None, each.zone)]
+    names = roster.names.of_all(each.person for each in passages)
     inside = (
-        Inside(
-            each.person, roster.names.of(each.person), each.zone, each.door, iso_time(each.time_s)
-        )
-        for each in roster.passages.inside()
-        if zone in (None, each.zone)
+        Inside(each.person, names.get(each.person), each.zone, each.door, iso_time(each.time_s))
+        for each in passages
     )
     return sorted(inside, key=lambda each: (each.zone, (each.name or each.person).casefold()))

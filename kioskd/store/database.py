@@ -123,6 +123,17 @@ class Database:
                 self._holds_erased_data = bool(self.value("PRAGMA wal_checkpoint(TRUNCATE)"))
             self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000}")
 
+    def is_held(self) -> bool:
+        """Whether a write would now have to wait for another process's."""
+        self.run("PRAGMA busy_timeout = 0")
+        try:
+            self._sqlite.execute("BEGIN IMMEDIATE").execute("ROLLBACK")
+        except sqlite3.Error as error:
+            return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+        finally:
+            self.run(f"PRAGMA busy_timeout = {BUSY_TIMEOUT_S * 1000}")
+        return False
+
     def check(self) -> None:
         """Read every page. Flash cards damage files when the power fails."""
         if self.value("PRAGMA quick_check(1)") != "ok":

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shlex
+import shutil
 import sqlite3
 import threading
 from contextlib import closing
@@ -121,6 +122,7 @@ def test_an_alarm_waits_for_no_disk_reaches_mail_and_webhook_and_lasts_until_ack
         (alarm,) = wait_until(heard)
         wait_until(door.pulses)
         assert (alarm.kind, siren.state) == ("door_forced", True)
+        assert door.events("door_forced") == []  # The loop answers, though it cannot write.
     assert wait_until(lambda: door.events("door_forced"))[0]["time"] == alarm.time
 
     threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
@@ -212,3 +214,22 @@ def test_every_command_on_the_building_page_runs(building, monkeypatch):
     for command in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
         result = building.site.run(*shlex.split(command)[2:])
         assert result.exit_code == 0, f"{command}\n{result.output}"
+
+
+def test_a_restored_desk_does_not_bring_back_open_hours_that_were_cleared(building):
+    run, folder = building.site.run, building.site.folder
+    building.start("front")
+    building.start("back")
+    run("set-door", "front", "--open", ALWAYS)
+    run("backup", folder / "backup.zip")
+    run("set-door", "front", "--clear", "open")
+    building.stop("back")
+    building.stop("front")
+    shutil.rmtree(building._settings["front"].state_dir)
+    door = building.start("front")
+    run("restore", folder / "backup.zip", fleet=folder / "restored")
+    run("sync", fleet=folder / "restored")
+    assert door.on_loop(lambda: door.daemon.store.state.site)  # It was given a state.
+    building.start("back")
+    assert run("sync", fleet=folder / "restored").exit_code == 0
+    assert door.events("standing_open") == []

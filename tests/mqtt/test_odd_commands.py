@@ -21,11 +21,13 @@ def odd_values(rng, version):
     record = {"person": {"id": "bo"}, "version": version, "faces": rng.choice(TEXTS)}
     return {
         "version": [version] * 9 + NUMBERS,
-        **dict.fromkeys(["person", "name", "card", "pin", "duress_pin", "trail"], TEXTS),
+        **dict.fromkeys(["person", "name", "by", "card", "pin", "duress_pin", "trail"], TEXTS),
         **dict.fromkeys(["valid_from", "valid_until"], MOMENTS),
         **dict.fromkeys(["after", "time_s"], NUMBERS + TEXTS),
-        **dict.fromkeys(["suspended", "replace", "on"], (True, False, None)),
+        **dict.fromkeys(["suspended", "visitor", "replace", "on"], (True, False, None)),
         **dict.fromkeys(["remove", "withdraw"], ({}, {"bo": version}, {rng.choice(TEXTS): 1})),
+        "alarms": [[], ["0" * 12], TEXTS],
+        "passages": [[["bo", rng.choice(TEXTS), True, rng.choice(NUMBERS)]]],
         "groups": [[], TEXTS[2:6]],
         "schedule": [["daily 00:00-24:00"], ["sun-sat 24:00-00:00"], [", 1:00-2:00"]],
         "photos": [rng.sample(pictures, 2)],
@@ -44,6 +46,9 @@ def test_none_is_an_internal_error_and_the_door_goes_on_deciding(desk, door):
         for field, declared in COMMANDS[name].model_fields.items():
             if field in odd and (declared.is_required() or rng.random() < 0.25):
                 command[field] = rng.choice(odd[field])
+        if name == "enroll" and number % 3 == 0:  # Or few would get as far as their photos.
+            plain = {"person": "dee", "version": number, "photos": odd["photos"][0]}
+            command = {key: command[key] for key in ("jti", "aud", "exp", "command")} | plain
         token = jwt.encode(command, private, headers={"kid": key.name})
         desk.listener.connection.publish(f"kioskd/{DOOR}/command", token)
         reply = wait_until(lambda command=command: desk.reply_to(command["jti"]))

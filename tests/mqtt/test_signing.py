@@ -85,7 +85,10 @@ def test_a_payload_cannot_be_swapped_under_a_signature():
             "enroller",
             {"enroll", "update", "remove", "list", "capture", "compare", "recall", "sync"},
         ),
-        ("operator", {"unlock", "lockdown", "list", "audit", "compare"}),
+        (
+            "operator",
+            {"unlock", "lockdown", "list", "audit", "compare", "acknowledge", "note_passages"},
+        ),
         ("terminal", {"verify"}),
     ],
 )

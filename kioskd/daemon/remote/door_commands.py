@@ -71,8 +71,9 @@ class DoorCommands:
 
     def note_passages(self, command: NotePassages, _signed: Signed) -> Done:
         known = [each for each in command.passages if self._store.people.stamp(each.person).present]
-        for passage in known:
-            self._store.passages.note(passage)
+        for passage in known:  # One from the future would outrank every true one.
+            at_s = min(passage.time_s, self._store.clock.wall())
+            self._store.passages.note(passage._replace(time_s=at_s))
         return Done(f"Noted {len(known)} passages.")
 
     def verify(self, command: Verify, signed: Signed) -> Step:
