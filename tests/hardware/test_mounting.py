@@ -145,3 +145,8 @@ def test_a_wrong_setting_is_named(table, named):
     with pytest.raises(KioskdError, match=named) as refusal:
         checked(CameraSettings, table, "bad_settings")
     assert "hunter" not in str(refusal.value)
+
+
+def test_a_password_may_hold_brackets():
+    settings = CameraSettings(source="rtsp://admin:a[b@[::1]:554/door")
+    assert settings.source == "rtsp://admin:a%5Bb@[::1]:554/door"

@@ -50,6 +50,9 @@ class SourceSettings(Section):
             return str(beside_settings(Path(source), info))
         if not source.startswith(tuple(f"{scheme}://" for scheme in SCHEMES)):
             raise ValueError(f"a network camera's address starts with {'://, '.join(SCHEMES)}://")
+        login, at, rest = source.rpartition("@")
+        # Brackets in a password would be taken for an IPv6 host's.
+        source = login.replace("[", "%5B").replace("]", "%5D") + at + rest
         if not _is_address(source):
             raise ValueError(
                 "this is no address. In a password, write / as %2F, ? as %3F and # as %23"
