@@ -41,6 +41,7 @@ class Reporter:
     _lockdown: bool = False
     is_black: bool = False  # the last frame
     _takes_passes: bool = False
+    _covered: bool = False
     _is_down: bool = False
     _rules: dict[str, Any] | None = None
     _summary: str = ""
@@ -66,7 +67,9 @@ class Reporter:
             self.is_black = is_black(image)
         if self.screen is None:
             return
-        session, image = self.controls.session, None if self.is_black and self._is_down else image
+        # It lasts until there is light, even if one fault of the camera's ends before the next.
+        self._covered = self.is_black and (self._is_down or self._covered)
+        session, image = self.controls.session, None if self._covered else image
         faces = () if image is None else self.pipeline.faces
         if session:
             self.screen.show(ScreenState(image, faces, session.prompt, session.enrolment.progress))
