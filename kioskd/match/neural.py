@@ -21,7 +21,7 @@ FIVE_IN_INPUT = np.array([38.3 + 51.7j, 73.5 + 51.5j, 56 + 71.7j, 41.5 + 92.4j, 
 class NeuralMatcher:
     # From lab/training/calibration.py, with MobileFaceNet. No other network has been measured.
     calibration = Calibration(
-        floor=0.62, lead=0.32, tail=0.04, caution=0.04, plausible=0.333, unlike=0.2
+        floor=0.571, lead=0.301, tail=0.04, caution=0.04, plausible=0.333, unlike=0.2
     )
     signs = np.ones(1, np.float32)
 
