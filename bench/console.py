@@ -3,10 +3,9 @@
     python -m bench.console [PEOPLE DOORS EVENTS]
 
 The console is a process of its own. One door is whole, with mock pins; the rest have no camera.
-People and events are made up, and only one person in fifty has a face.
+People and events are made up: one person in fifty has a face, and three in ten are inside.
 """
 
-import json
 import shutil
 import subprocess
 import sys
@@ -14,7 +13,6 @@ import time
 from contextlib import ExitStack
 from datetime import date, timedelta
 from pathlib import Path
-from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -28,7 +26,6 @@ from kioskd.fleet.roster import Roster
 from kioskd.hardware.pins import PinSettings
 from kioskd.lab.console import add_accounts
 from kioskd.store.changes import PersonChange
-from kioskd.store.clock import iso_time
 from kioskd.store.passages import Passage
 from kioskd.store.people import Faces
 from tests.console.conftest import PASSWORD, Client
@@ -42,6 +39,17 @@ PAGES = f"""/ /people /people?q=name+77 /people?state=suspended /person?id=p0 /p
     /doors /doors/door-1 /groups /group?name=group+0 /holidays /import /accounts /account /alarms
     /log /log?what=deny /log?what=duress /log?door=door-1&until={MONTH_AGO} /log?person=Name+77
     /trail /muster /health /why?person=p0&within=720""".split()
+INDEXES = "SELECT name, sql FROM sqlite_schema WHERE tbl_name = 'events' AND sql LIKE '% INDEX %'"
+EVENTS = """
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?1),
+    made AS (SELECT n, 'door-' || (n % ?2) AS door, 'p' || (n * 7919 % ?3) AS who,
+        n % 19 > 0 AS let_in,
+        strftime('%Y-%m-%dT%H:%M:%f+00:00', ?4 - (?1 - n) * ?5, 'unixepoch') AS time FROM numbers)
+    INSERT INTO events SELECT NULL, door, n, time, iif(let_in, who, NULL), json_object(
+        'trail', '0000000000000000', 'seq', n, 'door', door, 'time', time, 'kind', 'access',
+        'method', 'face', 'decision', iif(let_in, 'grant', 'deny'),
+        'person', iif(let_in, who, NULL),
+        'reason', iif(let_in, 'match', 'unknown_face'), 'nearest', who, 'margin', 0) FROM made"""
 ROW_APPEARS = """() => { window.shown = new Promise((resolve) => {
     const part = document.querySelector("#events"), last = part.querySelector("time")?.dateTime;
     new MutationObserver(() => part.querySelector("time")?.dateTime !== last
@@ -50,7 +58,7 @@ ROW_APPEARS = """() => { window.shown = new Promise((resolve) => {
 
 
 def fill(site, people, doors, events):
-    rng, groups = Random(0), len(doors) // DOORS_A_GROUP
+    groups = len(doors) // DOORS_A_GROUP
     with Roster(site.fleet) as roster, roster.db.transaction():
         roster.db.run("PRAGMA cache_size = -400000")
         editor = Editor(roster, "bench")
@@ -62,23 +70,12 @@ def fill(site, people, doors, events):
             editor.change_person(PersonChange(f"p{number}", fields, faces=faces))
             if number < INSIDE_SHARE * people:
                 roster.passages.note(Passage(f"p{number}", "building", True, time.time(), doors[0]))
-        step_s = WEEKS * 7 * 86400 / events
-        began_s = time.time() - events * step_s
-        for number in range(events):
-            door, person = doors[number % len(doors)], f"p{rng.randrange(people)}"
-            event = {"trail": "0" * 16, "seq": number + 1, "door": door, "kind": "access"}
-            event |= {"time": iso_time(began_s + number * step_s), "method": "face"}
-            if rng.random() < 0.95:
-                event |= {"decision": "grant", "reason": "match", "person": person}
-            else:
-                event |= {
-                    "decision": "deny",
-                    "reason": "unknown_face",
-                    "nearest": person,
-                    "margin": 0,
-                }
-            row = door, number, event["time"], event.get("person"), json.dumps(event)
-            roster.db.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)", *row)
+        indexes = roster.db.run(INDEXES)  # Much quicker made afterwards
+        for name, _ in indexes:
+            roster.db.run(f"DROP INDEX {name}")
+        roster.db.run(EVENTS, events, len(doors), people, time.time(), WEEKS * 7 * 86400 / events)
+        for _, definition in indexes:
+            roster.db.run(definition)
 
 
 def wait_until_settled(client, door_count):
@@ -118,6 +115,7 @@ def main(people=10_000, door_count=400, events=1_000_000):
         whole, *others = map(site.install, doors)
         fill(site, people, doors, events)
         add_accounts(site.fleet, PASSWORD, {"bench": Role.ADMINISTRATOR})
+        print("The roster is full. Syncing the doors.", file=sys.stderr)
         stack.enter_context(site.broker)
         stack.enter_context(doors_without_cameras(others))
         pins = PinSettings(factory="mock", pulse_s=0.1, exit_button=PINS["exit_button"])

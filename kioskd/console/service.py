@@ -29,8 +29,7 @@ class Console:
         self.desk, self.roster, self.say = desk, desk.roster, say
         self.accounts = Accounts(desk.roster)
         self.passwords = Passwords(self.accounts)
-        self._watch = Watch(desk, say)
-        self.board = Board(desk, self._watch)
+        self.board = Board(desk, Watch(desk, say))
         self.directory = Directory(desk.roster)
         self.health = RecognitionHealth(desk, self.directory)
         self.notices = Notices()
@@ -44,7 +43,7 @@ class Console:
 
     def start(self) -> None:
         self.directory.everyone()
-        self.spawn(self._repeat("Syncing", self._watch.run, RETRY_S))
+        self.spawn(self._repeat("Syncing", self._keep_in_sync, RETRY_S))
         self.spawn(self._repeat("Following the doors", self._notice_changes, POLL_S))
         self.spawn(self._repeat("Comparing the doors", self._compare_doors, POLL_S))
         self.spawn(self._repeat("Counting events", self._count_events, RETRY_S))
@@ -79,12 +78,17 @@ class Console:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), patience_s)
 
+    async def _keep_in_sync(self) -> None:
+        # A new one each time: one that has failed believes that it is still tending its doors.
+        self.board.watch = Watch(self.desk, self.say)
+        await self.board.watch.run()
+
     async def _notice_changes(self) -> None:
         seen = (
             self.roster.db.revision,
             self.broker_fault,
             dict(self.desk.statuses),
-            dict(self._watch.problems),
+            dict(self.board.watch.problems),
             dict(self.troubles),
         )
         if seen != self._seen:

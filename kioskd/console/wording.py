@@ -34,7 +34,7 @@ STATE_TONES = {
     **dict.fromkeys(["locked", "active", "enrolled"], "good"),
     **dict.fromkeys(["unlocked", "open", "standing open", "not started", "updated"], "info"),
     **dict.fromkeys(["offline", "no door", "suspended"], "warn"),
-    **dict.fromkeys(["locked down", "fire release", "refused"], "bad"),
+    **dict.fromkeys(["locked down", "open in lockdown", "fire release", "refused"], "bad"),
 }
 ROLES = {
     "reception": "Adds people and visitors, and unlocks, at chosen doors",
@@ -57,6 +57,8 @@ _COMMANDS = {
     r"^Give either --door.*": "Choose at least one door.",
     r"`": "",
 }
+
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\d(\.\d+)?")
 
 
 class Told(NamedTuple):
@@ -98,7 +100,7 @@ def changes(differences: Differences) -> str:
         elif new != "(erased)":
             part = describe({field.replace("_", " "): (old, new)})
             parts.append(part.replace(" none → ", ": ", 1) if old in (None, [], "") else part)
-    return "; ".join(parts)
+    return _ISO_TIME.sub(r"\1 \2", "; ".join(parts))
 
 
 def ways_in(person: Person, has_face: object) -> str:

@@ -12,19 +12,19 @@ DOORS_A_TURN = 10  # Then the loop serves others.
 
 class Glance(NamedTuple):
     door: str
-    state: str  # offline, fire release, locked down, standing open, open, unlocked or locked
+    state: str  # Such as locked, open, locked down or offline
     in_sync: bool  # Its own signature covers the roster as it is now.
     problems: list[str]
     status: Status
 
     @property
     def needs_attention(self) -> bool:
-        return bool(self.problems) or self.state in ("offline", "fire release")
+        return bool(self.problems) or self.state in ("offline", "fire release", "open in lockdown")
 
 
 class Board:
     def __init__(self, desk: Desk, watch: Watch) -> None:
-        self._desk, self._watch = desk, watch
+        self._desk, self.watch = desk, watch
         self._wanted: dict[str, tuple[str, str]] = {}
         self._wanted_at: object = None
 
@@ -46,7 +46,7 @@ class Board:
         found = []
         for door in doors:
             status = link.statuses.get(door) or Status(online=False)
-            problem = self._watch.problems.get(door) if status.online else None
+            problem = self.watch.problems.get(door) if status.online else None
             holds = status.online and (status.digest, status.state) == wanted.get(door)
             problems = [*filter(None, [problem]), *status.faults.values()]
             if site.is_locked(door) and not status.lockdown:
@@ -66,5 +66,5 @@ def _state(status: Status) -> str:
     if status.portal in ("fire_release", "standing_open"):
         return status.portal.replace("_", " ")
     if status.door_open:
-        return "open"
+        return "open in lockdown" if status.lockdown else "open"
     return "locked down" if status.lockdown else "unlocked" if status.unlocked else "locked"
