@@ -37,7 +37,7 @@ def detection():
 def frame_to_name():
     finder, matcher = FaceFinder(), load_matcher()
     images = frames()
-    gallery = _filled(matcher, len(matcher.signs), 1000)
+    gallery = _filled(matcher, len(matcher.likeness_signs), 1000)
     yunet = peers.yunet_faces(finder.min_face_px, 0.6)
     network = cv2.FaceRecognizerSF.create(str(MOBILEFACENET), "")
     templates = np.random.default_rng(0).standard_normal((1000, 128), np.float32)
@@ -61,8 +61,8 @@ def frame_to_name():
 def search():
     matcher = load_matcher()
     sizes = 100, 1000, 10_000, 100_000
-    galleries = {f"{n:,}": _filled(matcher, len(matcher.signs), n).identify for n in sizes}
-    ms = interleaved_ms(galleries, _unit_vectors(30, len(matcher.signs)))
+    galleries = {f"{n:,}": _filled(matcher, len(matcher.likeness_signs), n).identify for n in sizes}
+    ms = interleaved_ms(galleries, _unit_vectors(30, len(matcher.likeness_signs)))
     print_table("Search", ["People", *ms], [["Time", *(f"{each:.2f} ms" for each in ms.values())]])
 
 

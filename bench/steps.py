@@ -22,11 +22,13 @@ STEPS = {
 
 def compared(split, parts, crowded):
     matcher = matcher_named("Eigenfaces")
-    counted = np.repeat(parts, [CONDITIONS, len(matcher.signs) - CONDITIONS - LEARNED, LEARNED])
+    counted = np.repeat(
+        parts, [CONDITIONS, len(matcher.likeness_signs) - CONDITIONS - LEARNED, LEARNED]
+    )
     templates = np.array([template_of(samples) for samples in split.enrolled.values()])
     probes = np.array([attempt.vector for attempt in split.seen])
     crowding = matcher.crowding(probes)[:, None] + matcher.crowding(templates)
-    scores = probes * counted * matcher.signs @ templates.T - crowded * crowding / 2
+    scores = probes * counted * matcher.likeness_signs @ templates.T - crowded * crowding / 2
     return split.comparisons(list(split.enrolled), scores)
 
 

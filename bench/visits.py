@@ -38,7 +38,7 @@ class Recall:
 
     def __init__(self, matcher, gallery):
         self.calibration = matcher.calibration
-        self.signs = matcher.signs
+        self.likeness_signs = matcher.likeness_signs
         self._crowding = matcher.crowding
         self._gallery = gallery
         self._answers = cache(self._answer)

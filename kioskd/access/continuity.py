@@ -44,7 +44,9 @@ def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
         return None
     same_from = matcher.calibration.floor + float(matcher.crowding(vector[None])[0])
     other_below = same_from - DOUBT_TAILS * matcher.calibration.tail
-    return Look(vector, abs(face.turn) <= MAX_TURN, vector * matcher.signs, same_from, other_below)
+    return Look(
+        vector, abs(face.turn) <= MAX_TURN, vector * matcher.likeness_signs, same_from, other_below
+    )
 
 
 class Likeness:

@@ -52,6 +52,10 @@ class Doorway:
             self.guidance = Guidance()
         return self._collect()
 
+    @property
+    def newcomer_is_live(self) -> bool:
+        return self.newcomer in self._visits and self._visits[self.newcomer].is_live
+
     def cut_short(self, reason: Reason | None) -> list[VisitResult]:
         for track, visit in self._visits.items():
             self._report(track, visit.cut_short(reason))

@@ -76,6 +76,12 @@ class Gatekeeper:
         return self._doorway.visitor
 
     @property
+    def vouched_for(self) -> str | None:
+        """Whoever has given both their card and their PIN, while a live face has yet to match."""
+        both = self.claim and self.claim.secrets >= {Factor.CARD, Factor.PIN}
+        return self.claim.person if self.claim and both and self._doorway.newcomer_is_live else None
+
+    @property
     def whose_turn(self) -> object | None:
         """It is another object for each claim or visitor that awaits a decision."""
         return self.claim or self._doorway.newcomer

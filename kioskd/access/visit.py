@@ -94,6 +94,12 @@ class Visit:
         return self._phase is Phase.OVER or self._denial is not None
 
     @property
+    def is_live(self) -> bool:
+        """In the present try, and for the face that is in view now."""
+        proven = bool(self._verdict and self._verdict.live) and self._phase is Phase.TRYING
+        return proven and bool(self._likeness and not self._likeness.in_doubt)
+
+    @property
     def is_someone_else(self) -> bool:
         """The next in the queue has taken this face's place without the track breaking."""
         return self._likeness is not None and self._likeness.replaced

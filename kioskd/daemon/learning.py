@@ -1,4 +1,4 @@
-"""After a live grant, keeps a sample of any light or look that the person's enrolment lacks."""
+"""Keeps a sample of any light or look that a live person's enrolment lacks."""
 
 from collections.abc import Sequence
 
@@ -16,12 +16,17 @@ def learn_from(
     face = pipeline.gatekeeper.visitor
     if not face or pipeline.liveness.mode == "off":  # A photo must not become a sample.
         return
-    for decision in decisions:
-        person, factors = decision.person, decision.method.factors
-        if decision.granted and person and Factor.FACE in factors:
-            vouched = Factor.CARD in factors or Factor.PIN in factors
-            known = templates.learned_samples(person)
-            if samples := learn(
-                templates.matcher, templates.gallery, person, known, image, face, vouched
-            ):
-                templates.keep_learned(person, samples)
+    # By person: whether a card or a PIN makes up for some of the face.
+    teachers = {
+        decision.person: bool({Factor.CARD, Factor.PIN} & set(decision.method.factors))
+        for decision in decisions
+        if decision.granted and decision.person and Factor.FACE in decision.method.factors
+    }
+    # A near miss teaches only with both: a look-alike may have found a card.
+    if (person := pipeline.gatekeeper.vouched_for) and person in templates.gallery:
+        teachers[person] = True
+    matcher, gallery = templates.matcher, templates.gallery
+    for person, vouched in teachers.items():
+        known = templates.learned_samples(person)
+        if samples := learn(matcher, gallery, person, known, image, face, vouched):
+            templates.keep_learned(person, samples)

@@ -48,8 +48,10 @@ class FaceFinder:
         self.landmarks = load_landmarks(models)
         self._method = method
         self._snow = Snow.load(models / "snow.npz")
-        self._masked_snow = Snow.load(models / f"{MASKED_PREFIX}snow.npz")
-        self._masked_checks = Landmarks.load(models / f"{MASKED_PREFIX}landmarks.npz")
+        # Models trained before there were masked cascades lack them.
+        masked = models if (models / f"{MASKED_PREFIX}snow.npz").exists() else SHIPPED_MODELS
+        self._masked_snow = Snow.load(masked / f"{MASKED_PREFIX}snow.npz")
+        self._masked_checks = Landmarks.load(masked / f"{MASKED_PREFIX}landmarks.npz")
         self._haar = Haar() if method == "haar" else None
         self._skin = Skin(models / "skin.npz") if skin_gate or method == "skin" else None
         self._helpers = threads - 1

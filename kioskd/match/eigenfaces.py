@@ -28,8 +28,8 @@ class Eigenfaces:
         tables.require(min(floor, lead, tail) > 0 <= caution, "a threshold is not positive")
         self.face_space = FaceSpace.load(tables)
         self._space = Eigenspace.load(tables, len(PLACES))
-        self.signs = self._space.signs
-        self._network = Network.load(tables, LEARNED)
+        self.likeness_signs = self._space.likeness_signs
+        self._network = Network.load(tables, LEARNED) if self._space.learned else None
         self._mean = load_landmarks(models).mean
         self._warp = ShapeWarp(self._mean)
 
@@ -41,8 +41,8 @@ class Eigenfaces:
         warped = self._warp(upright)
         if not self.face_space.distance(warped) <= self.face_space.reach:
             return None
-        learned = self._network(portrait_in(upright))
-        return self._space.vectors(describe(warped)[None], learned[None])[0]
+        learned = self._network(portrait_in(upright))[None] if self._network else None
+        return self._space.vectors(describe(warped)[None], learned)[0]
 
     def crowding(self, vectors: Array) -> Array:
         return self._space.crowding(vectors)

@@ -17,6 +17,8 @@ from kioskd.tables import Tables
 CONDITIONS = 24  # The first part's length.
 WEIGHTS = 0.09, 0.23, 0.68  # Of the three parts.
 CROWD = 10  # How many of the cohort's most alike faces are averaged.
+# A model with no learned channel, as release 0.1.0 trained them, had its thresholds set with these.
+ROBERTS_ONLY_WEIGHTS, ROBERTS_ONLY_CROWD = (0.135, 0.865), 5
 
 
 class Usual(NamedTuple):
@@ -33,7 +35,7 @@ class Usual(NamedTuple):
 class Eigenspace(NamedTuple):
     usual: Usual
     projection: Linear  # of the Roberts channels
-    learned: Linear
+    learned: Linear | None
     cohort: Linear  # Gives a vector's likeness to faces from the training set.
 
     @classmethod
@@ -41,29 +43,41 @@ class Eigenspace(NamedTuple):
         usual = Usual(*tables.array("usual", "float32", 2, features))
         tables.require(usual.spread.min() > 0, "a feature never varies")
         projection = Linear.load(tables, "projection", "dimensions", features)
-        learned = Linear.load(tables, "learned", LEARNED, LEARNED)
-        cohort = Linear.load(tables, "cohort", "cohort", len(projection.weights) + LEARNED)
+        has_learned = "learned.weights" in tables
+        learned = Linear.load(tables, "learned", LEARNED, LEARNED) if has_learned else None
+        length = len(projection.weights) + LEARNED * has_learned
+        cohort = Linear.load(tables, "cohort", "cohort", length)
         large_enough = len(projection.weights) > CONDITIONS and len(cohort.weights) >= CROWD
         tables.require(large_enough, "the eigenspace is too small")
         return cls(usual, projection, learned, cohort)
 
     def arrays(self) -> dict[str, object]:
         linears = self.projection.arrays("projection") | self.cohort.arrays("cohort")
-        return {"usual": self.usual, **linears, **self.learned.arrays("learned")}
+        return {
+            "usual": self.usual,
+            **linears,
+            **(self.learned.arrays("learned") if self.learned else {}),
+        }
 
     @property
-    def signs(self) -> Array:
-        is_condition = np.arange(len(self.projection.weights) + LEARNED) < CONDITIONS
+    def likeness_signs(self) -> Array:
+        is_condition = (
+            np.arange(len(self.projection.weights) + LEARNED * bool(self.learned)) < CONDITIONS
+        )
         return np.where(is_condition, np.float32(-1), np.float32(1))
 
-    def vectors(self, roberts: Array, learned: Array) -> Array:
+    def vectors(self, roberts: Array, learned: Array | None) -> Array:
         """A unit vector for each row."""
         projected = self.projection(self.usual.departures(roberts))
-        parts = projected[:, :CONDITIONS], projected[:, CONDITIONS:], self.learned(unit(learned))
-        return np.hstack([unit(p) * weight**0.5 for p, weight in zip(parts, WEIGHTS, strict=True)])
+        parts = [projected[:, :CONDITIONS], projected[:, CONDITIONS:]]
+        if self.learned and learned is not None:
+            parts.append(self.learned(unit(learned)))
+        weights = WEIGHTS if self.learned else ROBERTS_ONLY_WEIGHTS
+        return np.hstack([unit(p) * weight**0.5 for p, weight in zip(parts, weights, strict=True)])
 
     def crowding(self, vectors: Array) -> Array:
-        return np.partition(self.cohort(vectors), -CROWD)[:, -CROWD:].mean(axis=1)
+        crowd = CROWD if self.learned else ROBERTS_ONLY_CROWD
+        return np.partition(self.cohort(vectors), -crowd)[:, -crowd:].mean(axis=1)
 
 
 def unit(rows: Array) -> Array:

@@ -73,7 +73,10 @@ class Gallery:
         self._learned.pop(person, None)
         if len(vectors) and person in self:
             rows = np.array(vectors)
-            self._learned[person] = rows * self._matcher.signs, self._matcher.crowding(rows)
+            self._learned[person] = (
+                rows * self._matcher.likeness_signs,
+                self._matcher.crowding(rows),
+            )
 
     def remove(self, person: str) -> None:
         self._learned.pop(person, None)
@@ -89,7 +92,7 @@ class Gallery:
         if not self.people:
             return np.zeros(0, np.float32)
         probe = vector[None]
-        likeness = self._templates.first(len(self))(probe * self._matcher.signs)[0]
+        likeness = self._templates.first(len(self))(probe * self._matcher.likeness_signs)[0]
         return likeness - self._matcher.crowding(probe)[0] / 2
 
     def identify(self, vector: Vector) -> Match:
@@ -190,7 +193,7 @@ def score_against(matcher: Matcher, vectors: Array, samples: Array) -> Array:
     """Each vector's score against a person with these samples."""
     template = template_of(samples)
     crowding = matcher.crowding(vectors) + matcher.crowding(template[None])
-    return vectors @ (matcher.signs * template) - crowding / 2
+    return vectors @ (matcher.likeness_signs * template) - crowding / 2
 
 
 def template_of(vectors: Array) -> Vector:

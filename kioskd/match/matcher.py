@@ -15,7 +15,7 @@ from kioskd.match.threshold import Calibration
 class Matcher(Protocol):
     model_id: str  # Vectors compare only with others of the same model.
     calibration: Calibration
-    signs: Array  # The likeness of two vectors is a @ (signs * b).
+    likeness_signs: Array  # The likeness of two vectors is a @ (likeness_signs * b).
 
     def embed(self, image: Image, face: Face) -> Vector | None:
         """The face's vector, or None if it is not a face after all."""

@@ -23,7 +23,7 @@ class NeuralMatcher:
     calibration = Calibration(
         floor=0.571, lead=0.301, tail=0.04, caution=0.04, plausible=0.333, unlike=0.2
     )
-    signs = np.ones(1, np.float32)
+    likeness_signs = np.ones(1, np.float32)
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():

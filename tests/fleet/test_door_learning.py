@@ -2,7 +2,8 @@
 
 import pytest
 
-from kioskd.access import learning
+from kioskd.access import learning, tally
+from kioskd.access.credentials import digest_secrets
 from kioskd.daemon.settings import RecognitionSettings
 from tests.support.broker import Listener, wait_until
 from tests.support.door import ADA, STRANGER, frames_of
@@ -65,3 +66,23 @@ def test_nothing_is_learned_with_liveness_off_and_only_the_trail_explains_a_deni
         denial["nearest"] == "ada" and denial["margin"] < 1 and denial["quality"]["width_px"] > 80
     )
     assert not {"nearest", "margin", "quality"} & live.keys()
+
+
+@pytest.mark.parametrize("pin", [None, "9035"])
+def test_a_live_face_that_falls_short_teaches_only_with_both_card_and_pin(
+    building, monkeypatch, pin
+):
+    monkeypatch.setattr(learning, "WELL_KNOWN", 1e9)
+    monkeypatch.setattr(tally.Tally, "person", None)
+    door = building.start("lobby", recognition=RecognitionSettings())
+    secrets = digest_secrets({"card": "77", "pin": "9035"}, building.roster.credentials.salt)
+    building.hire("ada", number=ADA, **secrets)
+    building.desk.sync()
+    door.wait_for_frames(40)
+    door.daemon.claims.present_card("77")
+    claim = wait_until(lambda: door.daemon.pipeline.gatekeeper.claim)
+    if pin:
+        door.daemon.claims.type_pin(pin)
+        wait_until(lambda: len(claim.secrets) == 2)
+    assert door.next_decision(lambda: door.camera.show(frames_of(ADA, 4)))["decision"] == "deny"
+    assert bool(learned(door)[0]) == bool(pin)

@@ -15,7 +15,9 @@ FLOOR = LOWEST_FLOOR + CAUTION
 
 
 def faces(count):
-    vectors = np.random.default_rng(0).standard_normal((count, len(MATCHER.signs)), np.float32)
+    vectors = np.random.default_rng(0).standard_normal(
+        (count, len(MATCHER.likeness_signs)), np.float32
+    )
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 

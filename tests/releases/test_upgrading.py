@@ -10,8 +10,14 @@ from pathlib import Path
 
 import pytest
 
+from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.fleet.roster import Roster
+from kioskd.imaging.photos import read_photo
+from kioskd.match.eigenfaces import Eigenfaces
+from kioskd.match.gallery import Gallery
+from kioskd.store.state import Store
+from kioskd.store.templates import as_array
 from tests.support.broker import Listener
 from tests.support.door import RunningDoor
 from tests.support.site import BlockingDesk
@@ -20,8 +26,7 @@ HERE, RELEASED = Path(__file__).parent, "11d969f"
 
 
 @pytest.fixture
-def old_door(site, tmp_path):
-    """The release's roster in the site's folder, and a context in which its door runs."""
+def code(tmp_path):
     archive = subprocess.run(
         ["git", "archive", RELEASED, "kioskd"], cwd=HERE.parents[1], capture_output=True
     )
@@ -29,6 +34,12 @@ def old_door(site, tmp_path):
         pytest.skip("needs the repository's history")
     (code := tmp_path / "released").mkdir()
     subprocess.run(["tar", "x"], input=archive.stdout, cwd=code, check=True)
+    return code
+
+
+@pytest.fixture
+def old_door(site, code):
+    """The release's roster in the site's folder, and a context in which its door runs."""
     settings = site.install("lobby")
     shutil.copy(HERE / "0.1.0/roster.db", site.fleet)
     shutil.copytree(HERE / "0.1.0/state", settings.state_dir)
@@ -116,3 +127,15 @@ def test_a_list_widens_no_limit_from_before_the_upgrade_unless_it_is_trusted(
     command = "import", tmp_path / "staff.csv", site.fleet / "keys"
     assert "2 unchanged" in site.run(*command).stdout
     assert "1 updated" in site.run(*command, "--trust-list").stdout
+
+
+def test_its_models_still_load_and_agree_with_the_templates_that_they_made(code, tmp_path):
+    finder, matcher = FaceFinder(models=code / "kioskd/models"), Eigenfaces(code / "kioskd/models")
+    gallery = Gallery(matcher)
+    with Store(shutil.copytree(HERE / "0.1.0/state", tmp_path / "state")) as store:
+        model, vectors = store.people.template("ada")
+    assert model == matcher.model_id
+    gallery.update({"ada": as_array(vectors)})
+    photos = [read_photo(HERE / f"0.1.0/{name}.jpg") for name in ("ada", "gone")]
+    named = [gallery.identify_all(photo, finder.find(photo))[0].person for photo in photos]
+    assert named == ["ada", None]

@@ -83,7 +83,7 @@ class ScriptedVision:
 
     calibration = Calibration(floor=0.5, lead=0.2, tail=0.02, caution=0, plausible=0.3, unlike=0.2)
     mode = "passive"
-    signs = np.ones(1, np.float32)
+    likeness_signs = np.ones(1, np.float32)
 
     def __init__(self):
         self.enrolled = {"ada", "bo"}

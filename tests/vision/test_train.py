@@ -30,7 +30,9 @@ def light(rng, people, alike=0.0):
 
 def test_calibration_holds_the_risk_for_new_strangers_of_the_most_alike_group():
     rng = np.random.default_rng(0)
-    matcher = SimpleNamespace(signs=np.ones(1, "f4"), crowding=lambda rows: np.zeros(len(rows)))
+    matcher = SimpleNamespace(
+        likeness_signs=np.ones(1, "f4"), crowding=lambda rows: np.zeros(len(rows))
+    )
     mixed, plain = ([light(rng, 150, alike) for _ in range(15)] for alike in (0.6, 0))
     matcher.calibration = fit_calibration(matcher, [mixed], [], plain)
     assert matcher.calibration.floor > fit_calibration(matcher, [plain], [], plain).floor + 0.05

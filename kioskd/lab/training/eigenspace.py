@@ -45,7 +45,7 @@ def fit_eigenspace(roberts: Array, learned: Array, people: Array, rng: Generator
     space = Eigenspace(usual, projection, learned_projection, cohort=projection)
     chosen = _cohort(sources, people, roberts.shape[1], rng)
     cohort = space.vectors(roberts[chosen], learned[chosen])
-    return space._replace(cohort=Linear.quantised(cohort * space.signs))
+    return space._replace(cohort=Linear.quantised(cohort * space.likeness_signs))
 
 
 def _cohort(sources: Array, people: Array, looks: int, rng: Generator) -> tuple[Array, Array]:
