@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds the guest that the system tests boot: build-guest.sh RELEASE FOLDER WHEELS
-# Needs root, and its own mount namespace (the tests call it through `unshare`).
+# FOLDER/root stays, for compiling in. Needs root, and its own mount namespace.
 set -euo pipefail
 
 release=$1
@@ -17,18 +17,26 @@ mount -t proc proc "$root/proc"
 printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$root/usr/sbin/policy-rc.d"
 inside apt-get update
 apt_install systemd systemd-sysv udev dbus kmod linux-image-amd64 tiny-initramfs tzdata \
-    qemu-guest-agent v4l-utils mosquitto python3 python3-pip sudo ansible-core
+    qemu-guest-agent v4l-utils mosquitto mosquitto-clients python3 python3-pip sudo ansible-core
 # Left in apt's cache for the installer, which has no network.
 apt_install --download-only python3-systemd
 rm "$root/usr/sbin/policy-rc.d"
 
+# Debian's kernels come without the GPIO simulator, so it is built from their source.
+kernel=$(basename "$root"/lib/modules/*)
+install -m 755 "$(dirname "$0")/build-gpio-sim.sh" "$root/tmp"
+inside /tmp/build-gpio-sim.sh "$kernel"
+
 # Byte-compiling these under emulation would take longer than all the tests.
 cp -R "$wheels" "$root/wheels"
-printf '[global]\nno-index = true\nfind-links = /wheels\n' >"$root/etc/pip.conf"
-inside env -i pip install --break-system-packages --ignore-installed \
-    numba opencv-python-headless pillow pydantic rich aiohttp
+printf '[global]\nno-index = true\nfind-links = /mnt/wheels\n' >"$root/etc/pip.conf"
+inside env -i sh -c 'pip install --break-system-packages --ignore-installed --no-deps /wheels/*.whl'
+rm -r "$root/wheels"
+packages=$(echo "$root"/usr/local/lib/python3*/dist-packages)
+cp "$(dirname "$0")/seeded_cache.py" "$packages"
+echo 'import os; os.environ.update(NUMBA_CPU_NAME="generic",' \
+    'NUMBA_CACHE_LOCATOR_CLASSES="seeded_cache.OfTheDoor,seeded_cache.OfAUser")' >"$packages/numba.pth"
 
-kernel=$(basename "$root"/lib/modules/*)
 inside mktirfs -o /boot/mini.img -m no -M no \
     --include-modules=virtio_pci,virtio_blk,crc32c_generic,ext4 "$kernel"
 cat >"$root/etc/fstab" <<FSTAB
@@ -42,6 +50,5 @@ umount "$root/proc"
 
 cp "$root/boot/vmlinuz-$kernel" "$folder/vmlinuz"
 cp "$root/boot/mini.img" "$folder/initrd.img"
-mke2fs -q -t ext4 -d "$root" "$folder/disk.partial" 4G
+mke2fs -q -t ext4 -d "$root" "$folder/disk.partial" 5G
 mv "$folder/disk.partial" "$folder/disk.img"
-rm -r "$root"

@@ -15,29 +15,47 @@ from pathlib import Path
 from tests.support.broker import wait_until
 
 REPOSITORY = Path(__file__).parents[2]
-BUILDER = Path(__file__).with_name("build-guest.sh")
+RECIPE = [
+    Path(__file__).with_name(name)
+    for name in ("build-guest.sh", "build-gpio-sim.sh", "seeded_cache.py")
+]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "kioskd"
 PYTHON_OF = {"bookworm": "3.11", "trixie": "3.13"}
 PATIENCE_S = 1800  # Emulation is slow.
 
 
 def image_of(release):
-    """Built once for each recipe and list of dependencies."""
+    """Built once for each recipe. Its wheels are brought up to date for every run."""
+    recipe = hashlib.sha256(b"".join(file.read_bytes() for file in RECIPE)).hexdigest()[:8]
+    folder = CACHE / f"{release}-{recipe}"
     pyproject = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())
     project, builders = pyproject["project"], pyproject["build-system"]["requires"]
-    needs = project["dependencies"] + project["optional-dependencies"]["gpio"] + builders
-    recipe = hashlib.sha256(BUILDER.read_bytes() + repr(needs).encode()).hexdigest()[:8]
-    folder = CACHE / f"{release}-{recipe}"
+    extras = project["optional-dependencies"]
+    needs = project["dependencies"] + extras["gpio"] + extras["osdp"] + builders
+    download = (
+        f"-m pip download --quiet --only-binary=:all: --python-version {PYTHON_OF[release]} "
+        "--platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 --dest"
+    )
+    subprocess.check_call([sys.executable, *download.split(), folder / "wheels", *needs])
     if not (folder / "disk.img").exists():
-        download = (
-            f"-m pip download --quiet --only-binary=:all: --python-version {PYTHON_OF[release]} "
-            "--platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64 --dest"
-        )
-        subprocess.check_call([sys.executable, *download.split(), folder / "wheels", *needs])
-        root = [] if os.geteuid() == 0 else ["sudo"]
-        isolated = ["unshare", "--mount", "--pid", "--fork"]
-        subprocess.check_call([*root, *isolated, BUILDER, release, folder, folder / "wheels"])
+        isolated(RECIPE[0], release, folder, folder / "wheels")
     return folder
+
+
+def compiled_kernels(image, source):
+    """By the guest's own Python, but at the host's speed. See seeded_cache.py."""
+    script = """
+        mount -t proc proc "$0/proc"; mount --bind -o ro "$1" "$0/srv"
+        /usr/sbin/chroot "$0" env -i -C /srv \\
+            NUMBA_CACHE_DIR=/var/tmp/kernels /bin/python3 -m kioskd compile
+    """
+    isolated("sh", "-ec", script, image / "root", source)
+    return image / "root/var/tmp/kernels"
+
+
+def isolated(*command):
+    root = [] if os.geteuid() == 0 else ["sudo"]
+    subprocess.check_call([*root, "unshare", "--mount", "--pid", "--fork", *command])
 
 
 @contextmanager
@@ -58,6 +76,7 @@ def booted(image, share):
         -device virtio-serial -device virtserialport,chardev=agent,name=org.qemu.guest_agent.0
     """
     kernel_line = "root=/dev/vda rw console=ttyS0 mitigations=off"
+    agent.unlink(missing_ok=True)
     qemu = subprocess.Popen(["qemu-system-x86_64", *options.split(), "-append", kernel_line])
     try:
         wait_until(agent.exists)
