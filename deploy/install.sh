@@ -4,8 +4,10 @@ set -euo pipefail
 shopt -s nullglob
 umask 022
 
-USAGE="Usage: sudo $0 [BUNDLE.tar.gz] [WHEEL.whl]
-  BUNDLE  made by 'kioskd fleet add-door'; leave it out to upgrade only
+USAGE="Usage: sudo $0 [BUNDLE.tar.gz | --door=NAME] [WHEEL.whl]
+  BUNDLE  made by 'kioskd fleet add-door'. Without one, a board that has doors is upgraded, and a
+          blank one becomes a whole site: desk, broker, console and one door
+  NAME    of that first door; by default front
   WHEEL   the version to install; by default this checkout"
 DEPLOY=$(dirname "$(realpath "$0")")
 OPT=/opt/kioskd
@@ -20,14 +22,22 @@ RECOVERY_S=40
 
 fail() { echo "$*" >&2; exit 1; }
 is_pi() { grep -qs 'Raspberry Pi' /proc/device-tree/model; }
+# shellcheck source=deploy/first-door.sh
+source "$DEPLOY/first-door.sh"
 
 read_arguments() {
     bundle='' source=$(dirname "$DEPLOY")
+    first_door=''
     for argument; do
+        [[ $argument == --door=* ]] && first_door=${argument#*=} && continue
         [[ -f $argument ]] || fail "There is no file '$argument'."$'\n'"$USAGE"
         if [[ $argument == *.whl ]]; then source=$(realpath "$argument"); else bundle=$argument; fi
     done
-    [[ $bundle || -d /etc/kioskd ]] || fail "$USAGE"
+    if [[ $bundle || -d /etc/kioskd ]]; then
+        [[ -z $first_door ]] || fail "$USAGE"
+    else
+        first_door=${first_door:-front}
+    fi
     ((EUID == 0)) || fail "Run this with sudo."
     [[ $(getconf LONG_BIT) == 64 ]] || fail "kioskd needs a 64-bit operating system."
     [[ -d /run/systemd/system ]] || fail "kioskd's service needs systemd."
@@ -40,6 +50,16 @@ unpack_bundle() {
     for file in kioskd.toml "${CREDENTIALS[@]}"; do
         [[ -f $work/bundle/$door/$file ]] || fail "'$bundle' is not a door's bundle: no $file."
     done
+}
+
+# A door that starts under another authority retires its present keys for good, which no rollback
+# undoes. While its broker still lets it in, such a bundle is the wrong one, or too early.
+refuse_other_authority() {
+    if is_working "kioskd@$door" && ! cmp -s {"$work/bundle",/etc/kioskd}"/$door/ca.crt"; then
+        fail "'$bundle' is from another authority than the broker that $door is using, so nothing
+was changed. After 'fleet recover', run install-broker.sh first. To move the door to another site,
+stop kioskd@$door first."
+    fi
 }
 
 # Only Raspberry Pi OS's archive has it; plain Debian's does not.
@@ -62,9 +82,10 @@ share_pins() {
 
 prepare_machine() {
     "$DEPLOY/apt-install.sh" python3-pip python3-systemd
+    local chips=(/dev/gpiochip*)
+    if is_pi || ((${#chips[@]})); then share_pins; fi
     if is_pi; then
         install_picamera
-        share_pins
         if [[ ! -f $BOOT_CONFIG ]]; then
             echo "There is no $BOOT_CONFIG. Set dtparam=strict_gpiod wherever this system keeps it."
         elif ! grep -q '^dtparam=strict_gpiod' "$BOOT_CONFIG"; then
@@ -111,6 +132,7 @@ stage_settings() {
         install -d -m 700 "$work/etc/$door"
         # kioskd.toml holds this door's wiring by now, so only the first bundle supplies it.
         [[ -e $work/etc/$door/kioskd.toml ]] || CREDENTIALS+=(kioskd.toml)
+        [[ $first_door ]] && choose_camera "$work/bundle/$door/kioskd.toml"
         (cd "$work/bundle/$door" && install -m 600 "${CREDENTIALS[@]}" "$work/etc/$door")
     fi
     services=()
@@ -184,6 +206,13 @@ roll_back() {
     comes_up
 }
 
+# A desk on this board runs from the release that is about to go, and may have new certificates.
+restart_desk() {
+    [[ -e $CONSOLE_UNIT ]] && install -m 644 "$DEPLOY/kioskd-console@.service" "$CONSOLE_UNIT"
+    systemctl daemon-reload
+    systemctl try-restart 'kioskd-console@*' 'kioskd-sync@*' || true
+}
+
 remove_other_releases() {
     for folder in "$OPT"/releases/*; do
         [[ $folder == "$(readlink "$OPT/current")" ]] || rm -r "$folder"
@@ -199,10 +228,18 @@ main() {
     trap 'rm -rf "$work"' EXIT
     previous=$(readlink "$OPT/current" || true) working=()
 
-    [[ $bundle ]] && unpack_bundle
+    [[ $first_door ]] && choose_desk
+    if [[ $bundle ]]; then
+        unpack_bundle
+        refuse_other_authority
+    fi
     prepare_machine
     echo "Preparing the release, which can take some minutes."
     build_release
+    if [[ $first_door ]]; then
+        set_up_desk_and_broker
+        unpack_bundle
+    fi
     stage_settings
     if is_current; then
         echo "Nothing to change."
@@ -215,10 +252,14 @@ main() {
     install -d -o kioskd -g kioskd -m 700 "$STATE"
     [[ $previous ]] && remember_previous
     activate "$release" "$DEPLOY/kioskd@.service" "$work/etc"
+    # Before the door, since a second run, after a door that did not start, only upgrades.
+    [[ $first_door ]] && start_console
     if comes_up && still_works; then
         systemctl enable --quiet "${services[@]}"
+        [[ $first_door ]] || restart_desk
         remove_other_releases
         echo "Running: ${services[*]}. Check a door with: sudo kioskd doctor --door NAME"
+        if [[ $first_door ]]; then welcome; fi
         return
     fi
 
