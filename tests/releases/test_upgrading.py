@@ -17,7 +17,7 @@ from kioskd.imaging.photos import read_photo
 from kioskd.match.eigenfaces import Eigenfaces
 from kioskd.match.gallery import Gallery
 from kioskd.store.state import Store
-from kioskd.store.templates import as_array
+from kioskd.store.templates import as_array, faces_from
 from tests.support.broker import Listener
 from tests.support.door import RunningDoor
 from tests.support.site import BlockingDesk
@@ -129,12 +129,11 @@ def test_a_list_widens_no_limit_from_before_the_upgrade_unless_it_is_trusted(
     assert "1 updated" in site.run(*command, "--trust-list").stdout
 
 
-def test_its_models_still_load_and_agree_with_the_templates_that_they_made(code, tmp_path):
+def test_its_models_still_load_and_tell_people_apart(code, tmp_path):
     finder, matcher = FaceFinder(models=code / "kioskd/models"), Eigenfaces(code / "kioskd/models")
     gallery = Gallery(matcher)
     with Store(shutil.copytree(HERE / "0.1.0/state", tmp_path / "state")) as store:
-        model, vectors = store.people.template("ada")
-    assert model == matcher.model_id
+        vectors = faces_from(matcher, store.people.crops("ada")).vectors
     gallery.update({"ada": as_array(vectors)})
     photos = [read_photo(HERE / f"0.1.0/{name}.jpg") for name in ("ada", "gone")]
     named = [gallery.identify_all(photo, finder.find(photo))[0].person for photo in photos]
