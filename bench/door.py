@@ -93,7 +93,7 @@ def start(folder, people=PEOPLE, events=0):
     text = f"state_dir = '{state}'\n" + text.replace("[pins]", "[pins]\nfactory='mock'\nrelay=17")
     figures = {}
     with site.broker, Listener(site.desk_settings, [f"kioskd/{rig.DOOR}/+"]) as listener:
-        desk = rig.Commander(Keyring(site.fleet), listener)
+        desk = rig.Commander(Keyring(site.fleet).held()[0], listener)
         for name, more in [("warming", ""), ("plain", ""), ("with the screen", "screen.port=0")]:
             config.write_text(f"{more}\n{text}")
             figures[name] = _run_once(config, desk, version=len(figures) + 1)
