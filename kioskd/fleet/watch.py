@@ -30,6 +30,7 @@ class Watch:
         self.problems: dict[str, str | None] = {}  # By door, after its last round
 
     async def run(self) -> None:
+        self._nudges, self._state = {}, None  # A run that failed tends no door any more.
         self._desk.link.on_status = self._take_status
         roster = self._desk.roster
         notifiers = [Notifier(roster, address, self._say) for address in addresses_of(roster)]
