@@ -306,7 +306,7 @@ def _next_batch(
     batch, size = [], 0
     for record, voucher in islice(records, MAX_PUTS):
         batch.append((record, voucher))
-        size += sum(map(len, record.crops or ()))
+        size += sum(map(len, [*(record.crops or ()), *record.vectors]))
         if size >= limit_bytes:
             break
     return batch

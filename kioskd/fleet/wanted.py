@@ -170,8 +170,8 @@ class Wanted:
         person = person.model_copy(
             update=secrets | {"group_schedule": self._hours_at(door, row.cohort)}
         )
-        crops = {} if row.faces == held_faces else {"crops": people.crops(person_id)}
-        return Record(person=SentPerson.of(person), version=row.version, faces=row.faces, **crops)
+        faces = {} if row.faces == held_faces else people.faces(person_id)._asdict()
+        return Record(person=SentPerson.of(person), version=row.version, faces=row.faces, **faces)
 
     def _write_memo(self, subject: str, _digest: str) -> tuple[str, str]:
         if subject == SITE_SUBJECT:

@@ -58,6 +58,8 @@ class Record(Payload):
     version: Version
     faces: str = Field(description="The crops' digest")
     crops: Crops | None = Field(default=None, description="Left out if the door has them already")
+    model: str = Field(default="", max_length=100, description="What made `vectors`")
+    vectors: Crops = Field(default=[], description="One a crop. They spare a door the work")
 
 
 class Voucher(Payload):

@@ -51,6 +51,15 @@ def faces_from(matcher: Matcher, crops: Sequence[bytes]) -> Faces:
     return as_faces(matcher, usable_samples(matcher, crops))._replace(crops=crops)
 
 
+def is_template(matcher: Matcher, faces: Faces) -> bool:
+    """Whether vectors made elsewhere are sound ones of this matcher's."""
+    size = matcher.likeness_signs.astype(np.float32).nbytes
+    if faces.model != matcher.model_id or {len(vector) for vector in faces.vectors} != {size}:
+        return False
+    lengths = np.linalg.norm(as_array(faces.vectors), axis=1)
+    return len(lengths) <= len(faces.crops) and bool(np.all(np.abs(lengths - 1) < 0.01))
+
+
 class Templates:
     """Keeps `gallery` equal to the database, whichever process writes to that.
 

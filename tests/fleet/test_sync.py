@@ -251,3 +251,33 @@ def test_a_rotation_retires_the_desks_own_key_and_not_another_admins(building):
     for _ in range(2):
         rotate_key(building.roster, "tester")
     assert set(building.roster.site.keys) == {"accounts", "admin-3"}
+
+
+@pytest.mark.parametrize(
+    ("change", "made_at_the_door"),
+    [
+        (lambda record: {}, False),
+        (lambda record: {"model": "another"}, True),
+        (lambda record: {"vectors": [vector[:-4] for vector in record.vectors]}, True),
+        (lambda record: {"vectors": [b"\xff" * len(vector) for vector in record.vectors]}, True),
+    ],
+    ids=["sound", "another model's", "short", "not numbers"],
+)
+def test_a_door_makes_its_own_template_unless_the_desks_fits(
+    building, monkeypatch, change, made_at_the_door
+):
+    building.start("lobby")
+    building.hire("ada", number=ADA)
+    ask, faces_from, made = building.desk.link.ask, sync_commands.faces_from, []
+
+    async def changing(door, command, actor=None):
+        if isinstance(command, Sync):
+            put = [record.model_copy(update=change(record)) for record in command.put]
+            command = command.model_copy(update={"put": put})
+        return await ask(door, command, actor)
+
+    monkeypatch.setattr(building.desk.link, "ask", changing)
+    monkeypatch.setattr(sync_commands, "faces_from", lambda *it: made.append(1) or faces_from(*it))
+    assert building.desk.sync().complete
+    assert bool(made) == made_at_the_door
+    assert building.held("lobby") == {"ada"}

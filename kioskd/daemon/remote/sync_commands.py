@@ -16,7 +16,7 @@ from kioskd.store.database import STORAGE_CODES
 from kioskd.store.notes import SITE_MEMO
 from kioskd.store.people import Faces, Stamp
 from kioskd.store.state import Store
-from kioskd.store.templates import faces_from
+from kioskd.store.templates import faces_from, is_template
 
 STAMPS_PAGE = 1000
 Embedded = Faces | KioskdError | None
@@ -81,6 +81,8 @@ class SyncCommands:
     def _faces(self, record: Record) -> Embedded:
         if record.crops is None:
             return None
+        if is_template(self._matcher, sent := Faces(record.crops, record.model, record.vectors)):
+            return sent
         try:
             return faces_from(self._matcher, record.crops)
         except KioskdError as error:
