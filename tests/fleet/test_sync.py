@@ -8,8 +8,9 @@ from kioskd.access.people import MAX_VERSION, new_person
 from kioskd.daemon.remote import sync_commands
 from kioskd.daemon.settings import AccessSettings
 from kioskd.errors import KioskdError
-from kioskd.fleet.edits import GroupChange
+from kioskd.fleet.edits import GroupChange, PersonChange
 from kioskd.fleet.provisioning.site import add_key, rotate_key
+from kioskd.fleet.site_rules import ALL_DOORS
 from kioskd.fleet.watch import Watch
 from kioskd.mqtt.commands import SetKeys, Sync
 from kioskd.mqtt.keys import SigningKey
@@ -17,7 +18,7 @@ from kioskd.store import audit
 from kioskd.store.keys import TrustedKeys
 from kioskd.store.state import LOCAL
 from tests.support.broker import wait_until
-from tests.support.door import ADA, BO
+from tests.support.door import ADA, BO, faces_of
 
 STAFF = [f"person {number}" for number in range(60)]
 
@@ -267,7 +268,7 @@ def test_a_door_makes_its_own_template_unless_the_desks_fits(
     building, monkeypatch, change, made_at_the_door
 ):
     building.start("lobby")
-    building.hire("ada", number=ADA)
+    building.edit.change_person(PersonChange("ada", {"groups": [ALL_DOORS]}, faces=faces_of(ADA)))
     ask, faces_from, made = building.desk.link.ask, sync_commands.faces_from, []
 
     async def changing(door, command, actor=None):
