@@ -21,7 +21,8 @@ def demo(
         bool, typer.Option("--screen", help="Serve the kiosk's page, and stay up.")
     ] = False,
     doors: Annotated[
-        int, typer.Option(min=1, max=MAX_DOORS, help="Show a revocation reaching this many doors.")
+        int,
+        typer.Option(min=1, max=MAX_DOORS, help="Play a revocation and a day at this many doors."),
     ] = 1,
     console: Annotated[
         bool, typer.Option("--console", help="Serve the console for four doors, and stay up.")
