@@ -45,8 +45,9 @@ def test_someone_who_misses_a_turn_is_asked_afresh_at_once(tmp_path):
         door = build_pipeline(settings, Templates(store.people), {}.get, Backoff({}, 0))
         door.process(lobby(), -2)
         reasons = []
+        # The miss is a wrong turn: a picture that never moved would be taken for a poster.
         for index in range(16 * FPS):
-            way = TOWARDS.get(door.gatekeeper.guidance.prompt, 0) if reasons else 0
+            way = TOWARDS.get(door.gatekeeper.guidance.prompt, 0) * (1 if reasons else -1)
             reasons += [each.reason for each in door.process(turned(way)[0], index / FPS)]
             if len(reasons) == 2:
                 break
