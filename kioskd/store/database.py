@@ -30,6 +30,7 @@ class Database:
         self.path = path
         self._holds_erased_data = False
         self._notes: dict[str, tuple[object, str | None, Any]] = {}
+        self._data_version: int | None = None  # Cannot change during a transaction.
         self.rollbacks = 0
         if not (read_only or backup or path.exists()):
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -60,7 +61,9 @@ class Database:
     @property
     def revision(self) -> tuple[int, int, int]:
         """Differs after any write, by this connection or another."""
-        return self.value("PRAGMA data_version"), self._sqlite.total_changes, self.rollbacks
+        if self._data_version is None or not self._sqlite.in_transaction:
+            self._data_version = int(self.value("PRAGMA data_version"))
+        return self._data_version, self._sqlite.total_changes, self.rollbacks
 
     @property
     def in_transaction(self) -> bool:
@@ -74,7 +77,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing, and on disk when the outermost one ends. An inner one can fail alone."""
-        nested = self._sqlite.in_transaction
+        nested, self._data_version = self._sqlite.in_transaction, None
         self.run("SAVEPOINT inner" if nested else "BEGIN IMMEDIATE")
         try:
             yield
@@ -91,6 +94,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Several reads of one moment, whatever other processes write meanwhile."""
+        self._data_version = None
         self.run("SAVEPOINT reading")
         try:
             yield

@@ -135,7 +135,8 @@ class Remote:
         self._connection.keep_running()
         self._dispatcher.poll()
         try:
-            self._read_status()
+            with self._store.db.reading():
+                self._read_status()
             self._outbox.poll()
             self._store.db.finish_scrubbing()
         finally:  # The status matters most when the database has failed.
@@ -172,7 +173,8 @@ class Remote:
         try:
             # A repeat gets none: its result is of then, and a report would be of now.
             if signed and reply.ok and isinstance(signed.command, REPORTING) and not reply.repeated:
-                reply = reply.model_copy(update={"report": self._reports.report()})
+                with self._store.db.reading():
+                    reply = reply.model_copy(update={"report": self._reports.report()})
             if signed and signed.reply_key and reply.result:
                 sealed = seal(to_json(reply.result), from_text(signed.reply_key), replies)
                 hidden = {"result": {}, "sealed": base64.b64encode(sealed).decode()}
