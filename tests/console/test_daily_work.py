@@ -75,6 +75,7 @@ def test_reception_unlocks_and_gives_passes(office, signed_in):
     expect(page.locator("main")).not_to_contain_text("vault")
 
     page.goto("/visitors")
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
     page.keyboard.type("A courier\n")
     expect(page.get_by_alt_text("The pass's QR code")).to_be_visible()
     told(page, BOTH)

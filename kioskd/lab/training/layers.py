@@ -63,6 +63,11 @@ def as_batch(portraits: Sequence[Array]) -> Tensor:
     return torch.from_numpy(np.array([planes(each) for each in portraits])).permute(0, 3, 1, 2)
 
 
+def quick_arithmetic() -> Any:
+    """bfloat16 doubles the pace where the processor has it, and is far slower elsewhere."""
+    return torch.autocast("cpu", torch.bfloat16, torch.ops.mkldnn._is_mkldnn_bf16_supported())
+
+
 def rate_at(step: int, progress: float) -> float:
     """The share of the full learning rate: up quickly, level, then straight down."""
     return min((step + 1) / WARM_UP_STEPS, 1, (1.01 - progress) / 0.75)

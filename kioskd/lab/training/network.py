@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from kioskd.arrays import Array
 from kioskd.lab.training.identities import Identities
-from kioskd.lab.training.layers import Descent, as_batch, new_network, rate_at
+from kioskd.lab.training.layers import Descent, as_batch, new_network, quick_arithmetic, rate_at
 from kioskd.lab.training.portraits import Portraits, portrait_of
 from kioskd.match.channels import LEARNED
 
@@ -25,12 +25,13 @@ log = logging.getLogger(__name__)
 
 STEM, STAGES = 24, ((48, 1), (96, 2), (160, 1))
 BATCH = 256
-SCALE, MARGIN = 32, 0.3
+SCALE, MARGIN = 32, 0.35
 CENTRE_RATE = 2.5
 AVERAGED_STEPS = 200
 SAVE_EVERY = 250
 PHOTO_COUNT_POWER = -0.35  # A much photographed person is shown more, but not in proportion.
-SCARCE_GROUPS, SCARCE_SHARE = ("asian", "black"), 0.07  # Each is about this share of the people.
+SCARCE_GROUPS = "asian", "black", "indian"
+SCARCE_SHARE = 0.06  # Each group is about this share of the people.
 SCARCE_ODDS, SCARCE_FROM = 3, 0.3  # They are shown more once the network can tell who they are.
 
 
@@ -122,7 +123,9 @@ class Trainer:
         return (guesses > np.quantile(guesses, 1 - SCARCE_SHARE, axis=0)).any(axis=1)
 
     def _learn(self, batch: Tensor, labels: Array, progress: float) -> float:
-        loss = self._loss(functional.normalize(self.network(batch)), labels, progress)
+        with quick_arithmetic():
+            outputs = self.network(batch)
+        loss = self._loss(functional.normalize(outputs.float()), labels, progress)
         loss.backward()
         self._descend(rate_at(self._step, progress))
         return loss.item()
