@@ -5,10 +5,12 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from kioskd.access.moments import local_time
 from kioskd.store.event_csv import EventCsv
 from kioskd.text import printable as printable
 
 if TYPE_CHECKING:
+    from kioskd.store.audit import Event
     from kioskd.store.enrolling import Enrolment
 
 TEXT_EVENTS = 50
@@ -49,7 +51,7 @@ class EventPrinter:
         self._as_json = as_json
         self._csv = EventCsv(sys.stdout) if as_csv and not as_json else None
 
-    def print(self, events: Iterable[dict[str, Any]]) -> None:
+    def print(self, events: Iterable["Event"]) -> None:
         if self._csv:
             self._csv.write(events)
         else:
@@ -58,16 +60,16 @@ class EventPrinter:
         sys.stdout.flush()
 
 
-def _line(event: dict[str, Any]) -> str:
+def _line(event: "Event") -> str:
     what = event.get("decision") or event["kind"]
-    notes = [event.get("person"), event.get("name") and f"({event['name']})"]
+    notes: list[object] = [event.get("person"), event.get("name") and f"({event['name']})"]
     notes += [event.get("reason"), event.get("direction") == "out" and "out", event.get("detail")]
     notes += [
         event.get("by") and f"by {event['by']}",
         event.get("actor") and f"({event['actor']})",
         event.get("shadow") and "(shadow)",
     ]
-    time = event.get("local_time") or event["time"]
+    time = event.get("local_time") or local_time(event["time"])
     columns = [time, event.get("door"), f"#{event.get('seq', '')}", f"{what!s:8}", *notes]
     return printable("  ".join(str(column) for column in columns if column)).rstrip()
 

@@ -3,12 +3,13 @@
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kioskd.access.alarms import SENTENCES
 from kioskd.access.events import Decision, DoorEvent
 from kioskd.access.portal import PortalEvent
 from kioskd.daemon.alarms import Alarms
+from kioskd.store.audit import Circumstances
 
 MAX_UNRECORDED = 1000
 
@@ -16,7 +17,7 @@ MAX_UNRECORDED = 1000
 class Happening(NamedTuple):
     what: Decision | DoorEvent
     at_s: float
-    more: dict[str, Any]
+    more: Circumstances
 
 
 class Backlog:
@@ -27,7 +28,9 @@ class Backlog:
     def notice(self, event: DoorEvent, at_s: float | None = None) -> None:
         """From any thread. Whatever is an alarm is raised now."""
         at_s = time.time() if at_s is None else at_s
-        more = {"alarm": self._alarms.raise_for(event, at_s).id} if event.kind in SENTENCES else {}
+        more = Circumstances()
+        if event.kind in SENTENCES:
+            more["alarm"] = self._alarms.raise_for(event, at_s).id
         self.waiting.append(Happening(event, at_s, more))
         self._ring()
 

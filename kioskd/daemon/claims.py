@@ -1,12 +1,14 @@
 """Finds whose card, PIN or pass was presented, and hands that to the gatekeeper."""
 
 import math
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from kioskd.access.cards import Card, read_card
 from kioskd.access.credentials import card_digests, is_among, pin_digest
@@ -27,6 +29,11 @@ MISREAD_EVERY_S = 10  # A noisy wire can send many a second.
 WALKING_IN_S = 8  # A visitor whose pass has opened the door is no stranger to be refused.
 
 
+class HeardPin(NamedTuple):
+    digests: list[str]
+    alarmed_for: str | None  # The person whose duress PIN it is
+
+
 class Claims:
     """`take`, `present_card`, `type_pin` and `cancel` may be called from any thread."""
 
@@ -39,7 +46,8 @@ class Claims:
         self._policy, self._ways = policy, policy.ways
         self._inbox = inbox
         self._hasher = ThreadPoolExecutor(1, "PIN hasher")
-        self._hashing = False
+        self._hashing = threading.Lock()
+        self._hashers_store = Store(store.db.path.parent, read_only=True)
         self._passes = PassReader()
         self._misread_s: dict[str, float] = defaultdict(lambda: -math.inf)
         self.walking_in_until_s = -math.inf
@@ -65,7 +73,8 @@ class Claims:
         self._present(Presented(None, card))
 
     def type_pin(self, pin: str, reader: ReaderSettings | None = None) -> None:
-        self._inbox.post(partial(self._hash_pin, pin, reader))
+        if self._hashing.acquire(blocking=False):  # A flood of guesses must not build a queue.
+            self._inbox.post(partial(self._await_pin, self._hasher.submit(self._hear, pin), reader))
 
     def look_for_pass(self, image: Image, now_s: float) -> None:
         """Only while this door holds one."""
@@ -80,6 +89,7 @@ class Claims:
 
     def close(self) -> None:
         self._hasher.shutdown()
+        self._hashers_store.db.close()
 
     def _present(self, presented: Presented) -> None:
         digests = card_digests(presented.card) if presented.card else []
@@ -127,28 +137,29 @@ class Claims:
             known = earlier if claim is before else {person: presented}
             self._ways.presented = {k: v for k, v in known.items() if claim and k == claim.person}
 
-    def _hash_pin(self, pin: str, reader: ReaderSettings | None) -> None:
-        # One at a time, or many guesses could be let through before the first had failed.
-        if self._hashing:
-            return
-        # Even a PIN that must wait is hashed, since it may be a call for help.
-        allowed = self._gatekeeper.may_try_pin(time.monotonic())
-        claim = self._gatekeeper.claim_for_pin
-        hashing = self._hasher.submit(_digests, pin, self._store.credentials.pin_salts())
-        self._hashing = True
-        hashing.add_done_callback(
-            lambda _: self._inbox.post(partial(self._use_pin, hashing, claim, allowed, reader))
-        )
+    def _hear(self, pin: str) -> HeardPin:
+        """Off the loop, which may be waiting for the disk. Even a PIN that must wait is hashed,
+        since it may be a call for help. Nothing at the door shows that it was.
+        """
+        try:
+            credentials = self._hashers_store.credentials
+            typed = _digests(pin, credentials.pin_salts())
+            holder = credentials.of_pin(typed)
+            if holder and is_among(holder.duress_pin, credentials.as_stored(typed)):
+                self._door.backlog.notice(DoorEvent("duress", holder.id))
+                return HeardPin(typed, holder.id)
+            return HeardPin(typed, None)
+        finally:
+            self._hashing.release()
+
+    def _await_pin(self, heard: Future[HeardPin], reader: ReaderSettings | None) -> None:
+        use = partial(self._use_pin, heard, self._gatekeeper.claim_for_pin, reader)
+        heard.add_done_callback(lambda _: self._inbox.post(use))
 
     def _use_pin(
-        self,
-        hashed: Future[list[str]],
-        claim: Claim | None,
-        allowed: bool,
-        reader: ReaderSettings | None,
+        self, heard: Future[HeardPin], claim: Claim | None, reader: ReaderSettings | None
     ) -> None:
-        self._hashing = False
-        typed = hashed.result()
+        typed, alarmed_for = heard.result()
         digests = self._store.credentials.as_stored(typed)
         if is_inside := self._ways.is_behind_camera(reader):
             claim = None  # It is someone else's, on the other side.
@@ -158,11 +169,11 @@ class Claims:
         )
         duress = holder is not None and is_among(holder.duress_pin, digests)
         owner = holder.id if holder and (duress or is_among(holder.pin, digests)) else None
-        if duress:  # At once, whether or not the face then passes. Nothing at the door shows it.
+        if duress and owner != alarmed_for:  # Someone shares it, so only the claim tells whose.
             self._door.backlog.notice(DoorEvent("duress", owner))
         if is_inside and reader:  # A PIN opens nothing there, so guesses learn nothing.
             self._door.signal(False, reader.name)
-        elif not allowed:
+        elif not self._gatekeeper.may_try_pin(time.monotonic()):
             self._door.conclude(Decision(Reason.BACKED_OFF, method=Method.PIN))
         elif self._gatekeeper.claim_for_pin is claim:
             enter = partial(self._gatekeeper.enter_pin, owner, time.monotonic())

@@ -22,7 +22,7 @@ from kioskd.hardware.lock import PortalDriver
 from kioskd.hardware.pins import Pins
 from kioskd.hardware.reader import Panel, Reader
 from kioskd.store import database
-from kioskd.store.audit import Event
+from kioskd.store.audit import Circumstances, Event
 from kioskd.store.notes import FAILURES
 from kioskd.store.state import Store
 
@@ -163,7 +163,9 @@ class Door:
         return None if admitted else Reason.LOCK_FAULT
 
     def _record_decision(self, decision: Decision, way: Way) -> tuple[Decision, Event | None]:
-        more = {key: value for key, value in way._asdict().items() if value}
+        more = Circumstances(direction=way.direction, zone=way.zone)
+        if way.reader:
+            more["reader"] = way.reader
         happening = Happening(decision, time.time(), more)
         if event := self._record(happening):
             return decision, event

@@ -250,7 +250,7 @@ class Doors:
             if not answer.signed and self.roster.memories.of(door).board:
                 raise KioskdError("unsigned", self.link.why_unsigned(door))
             if events := self.link.result(door, answer, Trail).events:
-                log.add(door, position, [event.model_dump() for event in events])
+                log.add(door, position, [event.as_stored() for event in events])
             if len(events) < EVENTS_PAGE:
                 return
 

@@ -64,12 +64,12 @@ class Log:
             for event in events:
                 number = after.number + 1
                 if missing := _missing(after, event):
-                    gap = {"time": event["time"], "kind": "gap", "detail": missing}
+                    gap = Event(time=event["time"], kind="gap", detail=missing)
                     self._db.run("INSERT INTO gaps VALUES (?)", self._insert(door, number, gap))
                     number += 1
                 self._insert(door, number, event)
-                if event.get("decision") == "grant" and event.get("person"):
-                    mark_used(self._db, event["person"])
+                if event.get("decision") == "grant" and (person := event.get("person")):
+                    mark_used(self._db, person)
                     self._note_passage(door, event)
                 if event.get("alarm"):
                     self._alarms.take_event(door, event)

@@ -1,6 +1,6 @@
 """Everything that a door publishes."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -112,6 +112,9 @@ class AuditEvent(Message):
     def of(cls, door: str, event: Event, **more: Any) -> Self:
         """From the door's own trail, which needs no checking."""
         return cls.model_construct(door=door, **event, **more)
+
+    def as_stored(self) -> Event:
+        return cast(Event, self.model_dump())
 
 
 class AccessEvent(AuditEvent):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Required, TypedDict, Unpack, cast
 
 from kioskd.access.events import Decision, DoorEvent
 from kioskd.store.clock import Clock, iso_time
@@ -15,7 +15,6 @@ KEPT_EVENTS = 200_000  # About 45 MB, or a year of a busy door.
 # A query left open, as by `log | less`, would keep removed faces in the write-ahead log.
 READ_PAGE = 2000
 
-Event = dict[str, Any]
 ChangeKind = Literal[
     "enrolled",
     "updated",
@@ -33,6 +32,42 @@ ChangeKind = Literal[
     "routine_changed",
     "alarm_acknowledged",
 ]
+
+
+class Circumstances(TypedDict, total=False):
+    direction: str
+    zone: str
+    reader: str
+    alarm: str  # Its id
+    detail: str | None
+
+
+class Event(Circumstances, total=False):
+    """An entry as it is stored and sent. It stays a mapping, so that it keeps the fields that a
+    newer door adds, and so that a million are read in seconds.
+    """
+
+    trail: str
+    seq: int
+    time: Required[str]
+    kind: Required[str]
+    person: str | None
+    # Of a Decision
+    decision: Literal["grant", "deny"]
+    reason: str
+    method: str
+    other_faces: int
+    shadow: bool
+    quality: dict[str, float] | None
+    nearest: str | None
+    margin: float | None
+    # Of a Change
+    by: str
+    actor: str | None
+    # Added at the desk
+    door: str
+    name: str | None
+    local_time: str
 
 
 @dataclass(frozen=True)
@@ -61,13 +96,13 @@ class AuditTrail:
         happening: Decision | DoorEvent | Change,
         shadow: bool = False,
         at_s: float | None = None,
-        **more: object,
+        **more: Unpack[Circumstances],
     ) -> Event:
         """On disk when this returns, or when the transaction around it ends."""
         with self._db.transaction():
             seq, now = self.last_seq + 1, self._clock.remember()
             time = iso_time(now.wall_s if at_s is None else at_s)
-            event: Event = {"trail": self.trail, "seq": seq, "time": time}
+            event: dict[str, Any] = {"trail": self.trail, "seq": seq, "time": time}
             if isinstance(happening, Decision):
                 event |= {"kind": "access", "decision": happening.decision, "shadow": shadow}
                 if happening.granted and happening.person:
@@ -77,7 +112,7 @@ class AuditTrail:
             sql = "INSERT INTO events VALUES (?, ?, ?)"
             self._db.run(sql, seq, happening.person, json.dumps(event))
             self._db.run("DELETE FROM events WHERE seq <= ?", seq - KEPT_EVENTS)
-        return event
+        return cast(Event, event)
 
     def after(self, seq: int, limit: int, person: str | None = None) -> list[Event]:
         sql = f"SELECT event FROM events WHERE {_whose(person)} AND seq > ?2 ORDER BY seq LIMIT ?3"

@@ -4,9 +4,12 @@ import csv
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from kioskd.text import printable
+
+if TYPE_CHECKING:  # Every command loads this module.
+    from kioskd.store.audit import Event
 
 EVENT_COLUMNS = (
     *("time", "door", "seq", "kind", "decision", "reason", "person", "method", "other_faces"),
@@ -27,13 +30,13 @@ class EventCsv:
         file.write("\ufeff")  # Excel reads UTF-8 only with this mark.
         self._plain.writerow(EVENT_COLUMNS)
 
-    def write(self, events: Iterable[dict[str, Any]]) -> None:
+    def write(self, events: Iterable["Event"]) -> None:
         for row in map(_row, events):
             splits = any(";" in cell for cell in row if isinstance(cell, str))
             (self._quoting if splits else self._plain).writerow(row)
 
 
-def _row(event: dict[str, Any]) -> list[object]:
+def _row(event: "Event") -> list[object]:
     return [
         _as_text(cell) if isinstance(cell, str) and not _is_time(column, cell) else cell
         for column, cell in zip(EVENT_COLUMNS, map(event.get, EVENT_COLUMNS), strict=True)

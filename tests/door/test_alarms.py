@@ -1,4 +1,5 @@
 import logging
+import threading
 from datetime import UTC, datetime
 
 import numpy as np
@@ -91,3 +92,22 @@ def test_a_panel_is_sent_the_card_that_was_shown_or_the_one_kept_for_a_face(stat
         assert sent() == swipe(read_card("12,34567")).data
         assert door.pulses() == 0
     wire.unplug()
+
+
+def test_duress_is_heard_while_the_loop_waits_for_another_writer(state, desk_and_mqtt):
+    desk, mqtt = desk_and_mqtt
+    enrol(state, "bo", BO, {"pin": "1234", "duress_pin": "4321"})
+    with RunningDoor(door_settings(state, mqtt=mqtt)) as door, Store(state) as other:
+        desk.status()
+        stuck, freed = threading.Event(), threading.Event()
+        door.daemon.inbox.post(lambda: (stuck.set(), freed.wait(60)))
+        stuck.wait()
+        try:
+            with other.db.transaction():
+                door.daemon.claims.type_pin("4321")
+                (alarm,) = desk.status(lambda status: status["alarms"])["alarms"]
+        finally:
+            freed.set()
+        assert (alarm["kind"], alarm["person"]) == ("duress", "bo")
+        wait_until(lambda: any(each.get("alarm") == alarm["id"] for each in other.audit.newest(9)))
+        assert [each["kind"] for each in other.audit.newest(None)].count("duress") == 1

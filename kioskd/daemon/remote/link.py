@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial
+from typing import cast
 
 from pydantic_core import to_json
 
@@ -163,7 +164,7 @@ class Remote:
     def _send_access(self, event: Event, decided_s: float) -> None:
         left_s = ACCESS_LIFETIME_S - (time.monotonic() - decided_s)
         if left_s >= 1:
-            public = {key: event[key] for key in event if key not in EXPLAINING}
+            public = cast(Event, {key: it for key, it in event.items() if key not in EXPLAINING})
             live = AccessEvent.of(self._door, public, expires=round(time.time() + left_s, 3))
             payload = json.dumps(live.as_sent())
             self._connection.publish(topic(self._door, "access"), payload, round(left_s))

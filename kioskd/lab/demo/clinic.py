@@ -22,6 +22,7 @@ from kioskd.lab.demo.door import running_door
 from kioskd.lab.demo.stage import Stage
 from kioskd.lab.simulation.visits import visit
 from kioskd.lab.site import ACTOR, START_TIMEOUT_S, ScriptedDesk, Site
+from kioskd.store.audit import Event
 from kioskd.store.changes import PersonChange
 
 PHARMACY, CARD = "pharmacy", "12,34567"
@@ -70,7 +71,7 @@ def play_a_day(desk: ScriptedDesk, pharmacy: Pharmacy, entrance: str) -> None:
             desk.run(asyncio.sleep(0.1))
         return value
 
-    def decisions() -> list[dict[str, object]]:
+    def decisions() -> list[Event]:
         desk.run(desk.collect([PHARMACY]))
         return list(desk.roster.log.newest(None, Search(doors=[PHARMACY], kinds=["access"])))
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 
-from kioskd.access.events import Reason
+from kioskd.access.events import Decision, Reason
 from kioskd.access.routine import WHOLE_SITE
 from kioskd.store.audit import Event
 from kioskd.store.clock import iso_time
@@ -35,10 +35,10 @@ def made_up_week(
                 at_s = time.mktime(day.timetuple()) + hour * HOUR_S
                 if rng.random() < (STRUGGLER_RETRIED if person == struggler else RETRIED):
                     light = {"width_px": 140, "brightness": rng.choice([45, 120]), "sharpness": 0.3}
-                    near = {"nearest": person, "margin": 0.2, "quality": light}
-                    yield _access(at_s - 6, door, Reason.UNKNOWN_FACE, None) | near
-                way = {"direction": "out" if door == way_out else "in", "zone": WHOLE_SITE}
-                yield _access(at_s, door, Reason.MATCH, person) | way
+                    denial = _access(at_s - 6, door, Reason.UNKNOWN_FACE, None)
+                    yield denial | {"nearest": person, "margin": 0.2, "quality": light}
+                grant = _access(at_s, door, Reason.MATCH, person)
+                yield grant | {"direction": "out" if door == way_out else "in", "zone": WHOLE_SITE}
 
 
 def write_history(state_dir: Path, door: str, events: Sequence[Event]) -> None:
@@ -53,6 +53,6 @@ def write_history(state_dir: Path, door: str, events: Sequence[Event]) -> None:
 
 
 def _access(at_s: float, door: str, reason: Reason, person: str | None) -> Event:
-    decision = "grant" if reason == Reason.MATCH else "deny"
-    event = {"time": iso_time(at_s), "door": door, "kind": "access", "decision": decision}
+    decision = Decision(reason).decision
+    event = Event(time=iso_time(at_s), door=door, kind="access", decision=decision)
     return event | {"reason": reason, "person": person, "method": "face", "shadow": False}
