@@ -4,11 +4,12 @@ set -euo pipefail
 shopt -s nullglob
 umask 022
 
-USAGE="Usage: sudo $0 [BUNDLE.tar.gz | --door=NAME] [WHEEL.whl]
+USAGE="Usage: sudo $0 [BUNDLE.tar.gz [--new-authority] | --door=NAME] [WHEEL.whl]
   BUNDLE  made by 'kioskd fleet add-door'. Without one, a board that has doors is upgraded, and a
           blank one becomes a whole site: desk, broker, console and one door
   NAME    of that first door; by default front
-  WHEEL   the version to install; by default this checkout"
+  WHEEL   the version to install; by default this checkout
+  --new-authority  the bundle is from 'kioskd fleet recover', or from another site"
 DEPLOY=$(dirname "$(realpath "$0")")
 OPT=/opt/kioskd
 UNIT=/etc/systemd/system/kioskd@.service
@@ -27,9 +28,10 @@ source "$DEPLOY/first-door.sh"
 
 read_arguments() {
     bundle='' source=$(dirname "$DEPLOY")
-    first_door=''
+    first_door='' new_authority=''
     for argument; do
         [[ $argument == --door=* ]] && first_door=${argument#*=} && continue
+        [[ $argument == --new-authority ]] && new_authority=yes && continue
         [[ -f $argument ]] || fail "There is no file '$argument'."$'\n'"$USAGE"
         if [[ $argument == *.whl ]]; then source=$(realpath "$argument"); else bundle=$argument; fi
     done
@@ -53,12 +55,16 @@ unpack_bundle() {
 }
 
 # A door that starts under another authority retires its present keys for good, which no rollback
-# undoes. While its broker still lets it in, such a bundle is the wrong one, or too early.
+# undoes. So it must be asked for, and is too early while the old broker still lets the door in.
 refuse_other_authority() {
-    if is_working "kioskd@$door" && ! cmp -s {"$work/bundle",/etc/kioskd}"/$door/ca.crt"; then
-        fail "'$bundle' is from another authority than the broker that $door is using, so nothing
-was changed. After 'fleet recover', run install-broker.sh first. To move the door to another site,
-stop kioskd@$door first."
+    [[ -d /etc/kioskd/$door ]] || return 0
+    cmp -s {"$work/bundle",/etc/kioskd}"/$door/ca.crt" && return
+    local refusal="'$bundle' is from another authority than $door has, so nothing was changed."
+    [[ $new_authority ]] || fail "$refusal
+After 'fleet recover', or to move the door to another site, add --new-authority."
+    if is_working "kioskd@$door"; then
+        fail "$refusal
+Its old broker still serves it. Run install-broker.sh first, or stop kioskd@$door."
     fi
 }
 

@@ -68,7 +68,7 @@ def recover(
     for door, bundle in done.bundles.items():
         why = done.still_obeying.get(door)
         urgency = f"STILL OBEYS THE OLD KEYS ({why})" if why else "has dropped the old keys"
-        say(f"- {door} {urgency}. There: sudo deploy/install.sh {bundle}")
+        say(f"- {door} {urgency}. There: sudo deploy/install.sh --new-authority {bundle}")
     say(
         "- Give Home Assistant a new `fleet bridge`.",
         "- Give other systems new keys, with `fleet add-key`.",

@@ -10,8 +10,8 @@ from kioskd.access.cards import Card
 from kioskd.errors import KioskdError
 from kioskd.hardware.card_bits import to_bits
 from kioskd.hardware.device_thread import DeviceThread
-from kioskd.hardware.osdp_port import START_S, Port
-from kioskd.hardware.osdp_settings import PanelSettings
+from kioskd.hardware.osdp_port import Port
+from kioskd.hardware.osdp_settings import START_S, PanelSettings
 
 REFRESH_S = 0.03
 SHORTEST_PACKET = 7  # bytes

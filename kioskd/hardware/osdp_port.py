@@ -17,7 +17,6 @@ from kioskd.hardware.osdp_settings import OsdpLink
 log = logging.getLogger(__name__)
 
 REOPEN_S = 1
-START_S = 5  # for the first handshake, during which silence is no fault
 
 
 class Port(osdp.Channel):

@@ -11,8 +11,8 @@ from osdp import Capability, LEDColor, commands, events
 from kioskd.access.cards import Card, Form
 from kioskd.hardware.card_bits import from_bits, from_number
 from kioskd.hardware.device_thread import DeviceThread
-from kioskd.hardware.osdp_port import START_S, Port
-from kioskd.hardware.osdp_settings import OsdpSettings
+from kioskd.hardware.osdp_port import Port
+from kioskd.hardware.osdp_settings import START_S, OsdpSettings
 from kioskd.hardware.pins import DENY_BEEPS, LIGHT_S
 from kioskd.hardware.reader import Keypad, Misread, OnReading, Tamper
 

@@ -12,6 +12,8 @@ PUBLISHED_KEY = bytes(range(0x30, 0x40))  # SCBK-D, in the standard
 MIN_DISTINCT_BYTES = 8  # a random key has fewer about once in 10^13
 HOW_TO_MAKE_A_KEY = "make one with `openssl rand -hex 16`"
 
+START_S = 5  # for the first handshake, during which silence is no fault
+
 
 class OsdpLink(Section):
     port: FilePath

@@ -157,11 +157,13 @@ def test_a_change_that_starts_but_loses_the_broker_is_rolled_back(guest):
 
 
 def test_another_sites_bundle_is_refused_before_the_door_can_take_its_keys(guest):
+    install = UPGRADE.format("second") + " /mnt/other-fleet/doors/front.tar.gz"
     before = guest.run(show("InvocationID"))
-    code, output = guest.attempt(UPGRADE.format("second") + " /mnt/other-fleet/doors/front.tar.gz")
-    assert code == 1
-    assert "another authority" in output
+    assert "old broker still serves it" in guest.run(f"! {install} --new-authority")
     assert guest.run(show("InvocationID")) == before
+    guest.run("systemctl stop kioskd@front")
+    assert "another authority" in guest.run(f"! {install}")
+    guest.run("cmp /etc/kioskd/front/ca.crt /mnt/fleet/ca.crt")
 
 
 def test_inside_its_sandbox_the_door_grants_a_live_visitor_and_serves_its_screen(guest):
@@ -179,7 +181,7 @@ def test_after_a_recovery_the_door_takes_its_new_bundle_and_keeps_its_people(gue
     assert "front has dropped the old keys" in guest.run(f"{DESK} recover")
     guest.run("/mnt/first/deploy/install-broker.sh /home/desk/fleet/broker")
     guest.wait_for(show("StatusText"), "broker")
-    guest.run(UPGRADE.format("second") + " /home/desk/fleet/doors/front.tar.gz")
+    guest.run(UPGRADE.format("second") + " --new-authority /home/desk/fleet/doors/front.tar.gz")
     guest.wait_for(f"{DESK} sync", "1 of 1 doors confirmed")
     assert "ada" in guest.run(PEOPLE)
 

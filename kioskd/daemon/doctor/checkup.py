@@ -28,6 +28,7 @@ def check_up(settings: Settings, portrait: Image) -> Iterator[Finding]:
     yield from machine.check_database_and_clock(settings)
     yield from machine.check_pins(settings)
     yield from machine.check_card_reader(settings)
+    yield from machine.check_osdp(settings)
     yield from check_network(settings)
     chosen = settings.recognition
     try:

@@ -3,6 +3,8 @@
 import os
 import shutil
 import tempfile
+import time
+from contextlib import ExitStack
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +14,8 @@ from kioskd.daemon.doctor.finding import Finding, failed, noted, passed
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
 from kioskd.hardware.card_reader import UsbSettings
-from kioskd.hardware.osdp_settings import OsdpLink
+from kioskd.hardware.osdp_settings import START_S, OsdpLink, OsdpSettings
+from kioskd.hardware.readers import open_panel, open_readers
 from kioskd.hardware.pins import open_pins
 from kioskd.store.state import DATABASE_NAME, Store
 
@@ -49,7 +52,6 @@ def check_pins(settings: Settings) -> Iterator[Finding]:
 
 
 def check_card_reader(settings: Settings) -> Iterator[Finding]:
-    """Whether an OSDP device answers shows among the running door's faults."""
     for each in (*settings.all_readers, settings.panel):
         if isinstance(each, UsbSettings):
             path, access, folder, group = each.device, os.R_OK, "input", "input"
@@ -63,6 +65,25 @@ def check_card_reader(settings: Settings) -> Iterator[Finding]:
         else:
             fix = f"Use its path in /dev/{folder}/by-id, and add this user to the {group} group."
             yield failed(part, f"{path} cannot be read.", fix)
+
+
+def check_osdp(settings: Settings) -> Iterator[Finding]:
+    """Each device is given the time that a running door would give it."""
+    wanted = [each for each in settings.all_readers if isinstance(each, OsdpSettings)]
+    if not (wanted or settings.panel):
+        return
+    try:
+        with ExitStack() as stack:
+            readers = stack.enter_context(open_readers(wanted, settings.pins, lambda *_: None))
+            panel = settings.panel and stack.enter_context(open_panel(settings.panel))
+            time.sleep(START_S)
+            faults = {f"Reader {each.settings.name}": each.fault for each in readers}
+            faults |= {"The panel": panel.fault} if panel else {}
+    except KioskdError as error:
+        faults = {"": str(error)}
+    for name, fault in faults.items():
+        fix = "See docs/readers.md."
+        yield failed("OSDP", fault, fix) if fault else passed("OSDP", f"{name} answers.")
 
 
 def check_disk(settings: Settings) -> Iterator[Finding]:
