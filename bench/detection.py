@@ -11,7 +11,7 @@ from bench.common import TEST, print_table
 from bench.recall import SETS, draw_curves, recall_at, recall_curve
 from kioskd.detect.finder import FaceFinder
 from kioskd.detect.skin import Skin
-from kioskd.lab.evaluation.share import Share
+from kioskd.lab.evaluation.comparisons import Share
 from kioskd.lab.training.photos import read_shapes
 from kioskd.tables import SHIPPED_MODELS
 

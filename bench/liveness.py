@@ -25,7 +25,7 @@ from kioskd.lab.simulation.scene import HEIGHT_PX, WIDTH_PX, lobby
 from kioskd.lab.simulation.spoofs import Handling, held_print, held_screen
 from kioskd.liveness.check import Liveness, Terms
 from kioskd.liveness.cue import Sighting
-from kioskd.liveness.signs import Signs
+from kioskd.liveness.signs_of_life import SignsOfLife
 from tests.support.replays import replay_enrolled, replay_frames
 
 SIMULATED_PRINTS = 500
@@ -123,7 +123,7 @@ def muct_replayed(test):
 
 
 def is_three_dimensional(views):
-    finder, signs = FaceFinder(), Signs()
+    finder, signs = FaceFinder(), SignsOfLife()
     for index, view in enumerate(views):
         for face in finder.find(view)[:1]:
             signs.observe(Sighting(view, face, index / FOLDER_FPS))

@@ -16,9 +16,9 @@ from kioskd.detect.finder import FaceFinder
 from kioskd.hardware.cameras.recording import recorded_frames
 from kioskd.lab.simulation.optics import exposed
 from kioskd.lab.simulation.scene import with_noise
-from kioskd.liveness.comparison import Comparison
+from kioskd.liveness.comparison import SceneComparison
 from kioskd.liveness.patch import cut_patch
-from kioskd.liveness.signs import best_sign
+from kioskd.liveness.signs_of_life import best_sign
 from kioskd.liveness.small_frame import head_of, shrink
 from kioskd.liveness.zones import Zones
 
@@ -28,7 +28,7 @@ PERCENTILES = [0, 5, 50, 95, 99, 100]
 
 def shown(doorway, frame, face):
     small = shrink(frame)
-    comparison = Comparison(small, doorway, Zones(small, head_of(frame, face)).around)
+    comparison = SceneComparison(small, doorway, Zones(small, head_of(frame, face)).around)
     return comparison.shown * comparison.is_cameras_doing
 
 

@@ -18,8 +18,8 @@ from kioskd.errors import KioskdError
 from kioskd.hardware.cameras.recording import recorded_frames
 from kioskd.lab.evaluation.albums import list_albums, read_photos, unclear_in
 from kioskd.lab.evaluation.baseline import run_baseline
+from kioskd.lab.evaluation.comparisons import Share
 from kioskd.lab.evaluation.protocol import Attempt, Split, run_protocol, split_albums
-from kioskd.lab.evaluation.share import Share
 from kioskd.match.crops import cut_crop, embed_crop
 from kioskd.match.gallery import Gallery, score_against, sole_bar
 from kioskd.match.matcher import load_matcher

@@ -4,8 +4,8 @@ import numpy as np
 
 from bench.common import print_table
 from bench.matching import SITES, albums_of, matcher_named, two_light_splits
+from kioskd.lab.evaluation.comparisons import Share
 from kioskd.lab.evaluation.protocol import split_albums
-from kioskd.lab.evaluation.share import Share
 from kioskd.match.channels import LEARNED
 from kioskd.match.eigenspace import CONDITIONS
 from kioskd.match.gallery import template_of

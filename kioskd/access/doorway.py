@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kioskd.access.continuity import TurnedAway
 from kioskd.access.events import Reason
 from kioskd.access.tracks import Track, Tracker
-from kioskd.access.visit import Attempt, Guidance, Stages, Visit, VisitResult
+from kioskd.access.visit import Guidance, Stages, Standard, Visit, VisitResult
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.liveness.fixtures import Stillness
@@ -23,7 +23,7 @@ class Doorway:
         self.guidance = Guidance()
 
     def see(
-        self, image: Image, faces: Sequence[Face], attempt: Attempt | None, now_s: float
+        self, image: Image, faces: Sequence[Face], attempt: Standard | None, now_s: float
     ) -> list[VisitResult]:
         """Advance by one frame. Without `attempt`, faces are followed but make none."""
         self._tracker.follow({face: self._stages.liveness.stillness(face) for face in faces}, now_s)

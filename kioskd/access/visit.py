@@ -45,7 +45,7 @@ class VisitResult:
     explanation: Explanation | None = field(default=None, compare=False)
 
 
-class Attempt(NamedTuple):
+class Standard(NamedTuple):
     """How the door takes a face at this moment."""
 
     recognise: Recognise
@@ -107,7 +107,7 @@ class Visit:
     def successor(self) -> "Visit":
         return Visit(self._stages, self._turned_away, self.matched or self._let_in)
 
-    def see(self, image: Image, face: Face, attempt: Attempt, now_s: float) -> VisitResult | None:
+    def see(self, image: Image, face: Face, attempt: Standard, now_s: float) -> VisitResult | None:
         recognise, must_wait, terms = attempt
         near = face.box.width >= self._stages.min_face_px
         may_try = self._phase is not Phase.OVER and not must_wait

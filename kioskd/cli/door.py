@@ -9,8 +9,7 @@ from typing import Annotated
 
 import typer
 
-from kioskd.cli.drawing import Draw, Stages, drawings_in
-from kioskd.cli.options import AsJson, StateFolder
+from kioskd.cli.options import AsJson, Draw, Stages, StateFolder, drawings_in
 from kioskd.errors import KioskdError
 
 app = typer.Typer()

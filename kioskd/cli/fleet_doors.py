@@ -16,7 +16,7 @@ from kioskd.errors import KioskdError
 if TYPE_CHECKING:
     from kioskd.fleet.confirmations import Confirmations
     from kioskd.fleet.desk import Desk
-    from kioskd.fleet.status import DoorStatus
+    from kioskd.fleet.survey import DoorStatus
 
 app = typer.Typer()
 

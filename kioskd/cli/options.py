@@ -5,13 +5,23 @@ import os
 import socket
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kioskd.errors import KioskdError
 
 DEFAULT_FLEET = Path("fleet")
+if TYPE_CHECKING:
+    from kioskd.lab.drawings import Drawings
+
+Draw = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", file_okay=False, help="Save each picture here, with its faces marked."
+    ),
+]
+Stages = Annotated[bool, typer.Option("--stages", help="With --draw, add a sheet of the steps.")]
 
 
 def _clean_id(text: str | None) -> str | None:
@@ -61,3 +71,11 @@ Last = Annotated[
     ),
 ]
 Follow = Annotated[bool, typer.Option("--follow", "-f", help="Go on printing new events.")]
+
+
+def drawings_in(folder: Path | None, stages: bool) -> "Drawings | None":
+    from kioskd.lab.drawings import Drawings
+
+    if stages and not folder:
+        raise typer.BadParameter("It needs --draw DIR to save to.", param_hint="--stages")
+    return Drawings(folder, stages) if folder else None

@@ -61,7 +61,7 @@ def bridge(
 ) -> None:
     """Write the bridge by which Home Assistant's own Mosquitto hears the doors."""
     from kioskd.fleet.provisioning import site
-    from kioskd.fleet.provisioning.bridge import write_bridge
+    from kioskd.fleet.provisioning.broker import write_bridge
     from kioskd.fleet.roster import Roster
 
     with Roster(fleet) as roster:

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from kioskd.choices import DEFAULT_DETECTOR, STILL_MIN_FACE_PX, Detector
-from kioskd.cli.drawing import Draw, Stages, drawings_in
 from kioskd.cli.listing import printable, warn
-from kioskd.cli.options import AsJson, StateFolder
+from kioskd.cli.options import AsJson, Draw, Stages, StateFolder, drawings_in
 from kioskd.errors import KioskdError
 
 if TYPE_CHECKING:

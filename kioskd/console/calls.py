@@ -148,9 +148,9 @@ class Call:
     def proof_of(self, notice: Notice) -> dict[str, list[tuple[str, str]]]:
         """A door that was away confirms later, when it is next seen to hold the whole roster."""
         away = [door for door, why_not in notice.answers.items() if why_not]
-        for glance in self.console.board.glances(away):
-            if glance.in_sync:
-                notice.answers[glance.door] = None
+        for tile in self.console.overview.tiles(away):
+            if tile.in_sync:
+                notice.answers[tile.door] = None
         proof: dict[str, list[tuple[str, str]]] = {"failed": [], "waiting": [], "confirmed": []}
         for door in notice.doors:
             why_not = notice.answers.get(door)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from kioskd.console.notices import Notices
 from kioskd.errors import KioskdError
 from kioskd.fleet.accounts import Accounts
-from kioskd.fleet.board import Board
 from kioskd.fleet.desk import Desk
 from kioskd.fleet.directory import Directory
+from kioskd.fleet.overview import Overview
 from kioskd.fleet.passwords import Passwords
 from kioskd.fleet.recognition_health import RecognitionHealth
 from kioskd.fleet.watch import Watch
@@ -29,7 +29,7 @@ class Console:
         self.desk, self.roster, self.say = desk, desk.roster, say
         self.accounts = Accounts(desk.roster)
         self.passwords = Passwords(self.accounts)
-        self.board = Board(desk, Watch(desk, say))
+        self.overview = Overview(desk, Watch(desk, say))
         self.directory = Directory(desk.roster)
         self.health = RecognitionHealth(desk, self.directory)
         self.notices = Notices()
@@ -80,15 +80,15 @@ class Console:
 
     async def _keep_in_sync(self) -> None:
         # A new one each time: one that has failed believes that it is still tending its doors.
-        self.board.watch = Watch(self.desk, self.say)
-        await self.board.watch.run()
+        self.overview.watch = Watch(self.desk, self.say)
+        await self.overview.watch.run()
 
     async def _notice_changes(self) -> None:
         seen = (
             self.roster.db.revision,
             self.broker_fault,
             dict(self.desk.statuses),
-            dict(self.board.watch.problems),
+            dict(self.overview.watch.problems),
             dict(self.troubles),
         )
         if seen != self._seen:
@@ -98,7 +98,7 @@ class Console:
             self.changed()
 
     async def _compare_doors(self) -> None:
-        if await self.board.catch_up():
+        if await self.overview.catch_up():
             self.changed()
 
     async def _count_events(self) -> None:

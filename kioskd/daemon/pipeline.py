@@ -1,13 +1,14 @@
 """A frame in, decisions out. The daemon and `replay` both run this."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import SystemRandom
 
 from kioskd.access.backoff import Backoff
 from kioskd.access.doorway import Doorway
-from kioskd.access.events import Decision, Reason
+from kioskd.access.events import Decision, Factor, Reason
 from kioskd.access.gatekeeper import Gatekeeper, Refusal
+from kioskd.access.learning import learn
 from kioskd.access.visit import Stages
 from kioskd.arrays import Image
 from kioskd.choices import LivenessMode
@@ -133,3 +134,26 @@ def infrared_camera(settings: Settings) -> Camera | None:
     if chosen is None or chosen.source is None:
         return None
     return Camera(choose_source(chosen), lambda: None)
+
+
+def learn_from(
+    decisions: Sequence[Decision], image: Image, pipeline: Pipeline, templates: Templates
+) -> None:
+    """Call it once the lock has been released, with the frame that the decisions came from."""
+    face = pipeline.gatekeeper.visitor
+    if not face or pipeline.liveness.mode == "off":  # A photo must not become a sample.
+        return
+    # By person: whether a card or a PIN makes up for some of the face.
+    teachers = {
+        decision.person: bool({Factor.CARD, Factor.PIN} & set(decision.method.factors))
+        for decision in decisions
+        if decision.granted and decision.person and Factor.FACE in decision.method.factors
+    }
+    # A near miss teaches only with both: a look-alike may have found a card.
+    if (person := pipeline.gatekeeper.vouched_for) and person in templates.gallery:
+        teachers[person] = True
+    matcher, gallery = templates.matcher, templates.gallery
+    for person, vouched in teachers.items():
+        known = templates.learned_samples(person)
+        if samples := learn(matcher, gallery, person, known, image, face, vouched):
+            templates.keep_learned(person, samples)

@@ -11,9 +11,9 @@ import numpy as np
 from kioskd.arrays import Array, Image
 from kioskd.choices import DEFAULT_DETECTOR, DEFAULT_MIN_FACE_PX, Detector
 from kioskd.detect import cascade
+from kioskd.detect.cascade import strongest
 from kioskd.detect.face import Box, Face
 from kioskd.detect.haar import Haar
-from kioskd.detect.overlap import strongest
 from kioskd.detect.skin import Skin
 from kioskd.detect.snow import OPEN_GATE, WINDOW_PX, Snow, face_sizes
 from kioskd.detect.stages import Landmarks, load_landmarks, windows_of

@@ -158,7 +158,7 @@ class Desk(Doors):
         if not self.link.is_admin:
             return await self.tell(actor, Lockdown(on=on), doors)
         # A lift goes in the door's state where it can, since that cannot arrive late.
-        direct = [door for door in self.chosen(doors) if on or not self.link.signs(door)]
+        direct = [door for door in self.chosen(doors) if on or not self.link.is_signing(door)]
         if direct and (on or not self.roster.recovery):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.tell(actor, Lockdown(on=on), direct), HEARING_S)

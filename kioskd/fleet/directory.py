@@ -12,14 +12,14 @@ from kioskd.store.names import searchable
 PAGE = 50
 
 
-class Listed(NamedTuple):
+class DirectoryEntry(NamedTuple):
     words: str  # Their name and id, by which they are sorted and found
     person: Person
     faces: str  # The crops' digest
 
 
 class Found(NamedTuple):
-    people: list[Listed]
+    people: list[DirectoryEntry]
     total: int
 
 
@@ -40,15 +40,15 @@ class Directory:
     def __init__(self, roster: Roster) -> None:
         self._people = roster.people
         self._change = 0
-        self._by_id: dict[str, Listed] = {}
-        self._sorted: list[Listed] = []
+        self._by_id: dict[str, DirectoryEntry] = {}
+        self._sorted: list[DirectoryEntry] = []
 
-    def everyone(self) -> list[Listed]:
+    def everyone(self) -> list[DirectoryEntry]:
         changed, self._change = self._people.changed_since(self._change)
         for person_id, stamp in changed.items():
             if person := self._people.get(person_id):
                 words = searchable(f"{person.name or ''} {person_id}")
-                self._by_id[person_id] = Listed(words, person, stamp.faces)
+                self._by_id[person_id] = DirectoryEntry(words, person, stamp.faces)
             else:
                 self._by_id.pop(person_id, None)
         if changed:

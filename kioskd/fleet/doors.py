@@ -15,8 +15,7 @@ from kioskd.fleet.edits import Editor
 from kioskd.fleet.learning import Learner
 from kioskd.fleet.link import Answer, Link, Result
 from kioskd.fleet.roster import RECOVERY, Roster
-from kioskd.fleet.status import DoorStatus
-from kioskd.fleet.survey import Surveyor
+from kioskd.fleet.survey import DoorStatus, Surveyor
 from kioskd.fleet.sync import OTHER_KEYS, Syncer
 from kioskd.fleet.wanted import Wanted
 from kioskd.mqtt.commands import (
@@ -114,7 +113,7 @@ class Doors:
         heard: set[str] = set()
         while doors := [door for door in self.roster.doors() if door not in heard]:
             # Memos first: they explain what a door without them can only show.
-            doors = [door for door in doors if self.link.signs(door)] or doors
+            doors = [door for door in doors if self.link.is_signing(door)] or doors
             heard |= set(doors)
             asking = at_each(doors, partial(self.surveyor.survey, only=only))
             with suppress(TimeoutError):
@@ -167,7 +166,7 @@ class Doors:
         status = self.statuses.get(door, Status(online=False))
         known = {
             "last_event": status.last_event or self.roster.log.position(door).time,
-            "signed": self.link.signs(door),
+            "signed": self.link.is_signing(door),
             "needs_upgrade": bool(status.version and not status.understands),
             "wanted_rules": self.roster.rules_at(door).stated,
             "wanted_lockdown": self.roster.site.is_locked(door),
@@ -193,7 +192,7 @@ class Doors:
                     if silence and silence != roster.memories.of(door).silence:
                         roster.alarms.raise_silence(door)
                     roster.memories.update(door, silence=silence)
-            for alarm in status.alarms if status and self.link.signs(door) else ():
+            for alarm in status.alarms if status and self.link.is_signing(door) else ():
                 roster.alarms.take(door, alarm)
             self._heard[door] = status
 
@@ -210,7 +209,10 @@ class Doors:
     async def pass_on(self, door: str) -> None:
         """What is no part of a door's state: acknowledgements, and passages at other doors."""
         status, roster = self.link.require_online(door), self.roster
-        if not self.link.signs(door) or roster.site.keys[self.link.signer.name].role == "enroller":
+        if (
+            not self.link.is_signing(door)
+            or roster.site.keys[self.link.signer.name].role == "enroller"
+        ):
             return
         for alarm in roster.alarms.at(door, [alarm.id for alarm in status.alarms]):
             if alarm.acknowledged_by:

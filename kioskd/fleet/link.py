@@ -97,7 +97,7 @@ class Link:
             raise KioskdError("offline", "offline" if status else "never seen online")
         return status
 
-    def signs(self, door: str) -> bool:
+    def is_signing(self, door: str) -> bool:
         """Whether its present status is signed with its key."""
         known = door, self._roster.site.doors.get(door, DoorIdentity())
         if known not in self._signs:
@@ -175,7 +175,7 @@ class Link:
     def _enveloped(
         self, key: SigningKey, door: str, command: Command, actor: str | None
     ) -> tuple[str, bytes]:
-        if not self.signs(door):
+        if not self.is_signing(door):
             if command.reveals:
                 raise KioskdError("unsigned", self.why_unsigned(door))
             return sign(key, door, command)
@@ -203,7 +203,7 @@ class Link:
                 reply = Reply.model_validate_json(payload)
                 if (waiting := self._waiting[door].get(reply.id)) and not waiting.done():
                     signed = self._is_its_own(door, name, payload, signature)
-                    if signed or not self.signs(door):  # Or anyone could answer for it first.
+                    if signed or not self.is_signing(door):  # Or anyone could answer for it first.
                         waiting.set_result(Answer(reply, signed))
 
     def _take_status(
@@ -213,7 +213,7 @@ class Link:
         self._signs.pop((door, self._roster.site.doors.get(door, DoorIdentity())), None)
         if not status.online:
             self._give_up(door, KioskdError("went_offline", "went offline"))
-        elif status.run and self.signs(door):
+        elif status.run and self.is_signing(door):
             self.saw(door, status.run, board_name(status.host, status.board))
         self.on_status(door)
 

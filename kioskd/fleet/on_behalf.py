@@ -14,8 +14,7 @@ from kioskd.fleet.history import digest_of
 from kioskd.fleet.roles import Account, Right, not_allowed
 from kioskd.fleet.site_rules import SiteRules
 from kioskd.fleet.standing import Standing
-from kioskd.fleet.trail import TrailEntry, describe
-from kioskd.fleet.trail_pages import trail_page
+from kioskd.fleet.trail import TrailEntry, describe, trail_page
 from kioskd.store.changes import PersonChange
 from kioskd.store.names import Names
 
@@ -126,7 +125,7 @@ class OnBehalf:
         roster = self.desk.roster
         with roster.db.transaction():
             if (mark := site_mark(roster.site, kind, name)) != seen:
-                last = trail_page(roster, 1, subject=(kind, name)).entries
+                last = trail_page(roster.db, 1, subject=(kind, name)).entries
                 raise EditConflictError(mark, last[0] if last else None)
             yield
 

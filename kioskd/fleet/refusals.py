@@ -98,7 +98,7 @@ NOT_THEIR_DOOR = Cause(
 NO_FACE = Cause("They have no face enrolled", "Add one on their page, or use their card and PIN.")
 
 
-class Attempt(NamedTuple):
+class ExplainedEvent(NamedTuple):
     event: Event
     whose: str  # theirs, probably or perhaps
     cause: Cause | None  # None for a grant
@@ -119,7 +119,7 @@ def likely_person(event: Event) -> str | None:
 
 def attempts_near(
     roster: Roster, person_id: str, at_s: float, within_s: float, doors: list[str]
-) -> list[Attempt]:
+) -> list[ExplainedEvent]:
     """Newest first. A refusal that names nobody may have been theirs, so those are given too."""
     sql = """SELECT event FROM events INDEXED BY events_by_time WHERE time BETWEEN ?1 AND ?2
         AND (person = ?3 OR person IS NULL AND json_extract(event, '$.decision') = 'deny')
@@ -135,7 +135,7 @@ def attempts_near(
             whose = "theirs" if event.get("person") else "probably" if likely else "perhaps"
             granted = event.get("decision") == "grant"
             attempts.append(
-                Attempt(event, whose, None if granted else _why(roster, person_id, event))
+                ExplainedEvent(event, whose, None if granted else _why(roster, person_id, event))
             )
     return sorted(attempts, key=lambda attempt: attempt.event["time"], reverse=True)
 

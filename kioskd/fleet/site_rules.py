@@ -117,7 +117,7 @@ class SiteRules(Section):
 
     def require_doors(self, names: Iterable[str]) -> None:
         if unknown := set(names) - self.doors.keys():
-            sentence = f"No door is called {unknown.pop()!r}. See `kioskd fleet status`."
+            sentence = f"No door is called {unknown.pop()!r}. See `kioskd.fleet.survey`."
             raise KioskdError("unknown_door", sentence)
 
     def group_named(self, name: str) -> str:

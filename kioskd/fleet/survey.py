@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Any
 
 from kioskd.access.credentials import peppered
 from kioskd.access.people import Details, Person, faces_digest
+from kioskd.access.routine import Routine
 from kioskd.errors import KioskdError
 from kioskd.fleet.door_memory import DoorLimits
 from kioskd.fleet.learning import Learner
@@ -16,7 +18,7 @@ from kioskd.fleet.roster import SEEN_SITES, Roster
 from kioskd.fleet.trail import SECRET_FIELDS
 from kioskd.fleet.wanted import Wanted
 from kioskd.mqtt.commands import PEOPLE_PAGE, Compare, Export, List, Recall
-from kioskd.mqtt.messages import Comparison, Exported, Listed, Recalled, Report, Summary
+from kioskd.mqtt.messages import Comparison, Exported, Listed, Recalled, Report, Status, Summary
 from kioskd.store.digest import BUCKETS, bucket_of
 from kioskd.store.people import Stamp
 
@@ -26,7 +28,7 @@ _LACKING_CROPS = """SELECT id, faces FROM people WHERE faces != '' AND record IS
 
 
 @dataclass
-class Findings:
+class Survey:
     """A door's stamps in the buckets that differ. A door that does not sign has no report."""
 
     report: Report | None = None
@@ -41,7 +43,7 @@ class Surveyor:
     def __init__(self, roster: Roster, link: Link, wanted: Wanted, learner: Learner) -> None:
         self._roster, self._link, self._wanted, self._learner = roster, link, wanted, learner
 
-    async def survey(self, door: str, only: str | None = None, quick: bool = False) -> Findings:
+    async def survey(self, door: str, only: str | None = None, quick: bool = False) -> Survey:
         """Of everyone, of one id's bucket or, if `quick`, of those that the roster changed last.
 
         The roster is read after the door, never before.
@@ -102,16 +104,16 @@ class Surveyor:
         self._link.saw(door, report.run, board_name(report.host, report.board))
         return report
 
-    async def _compare(self, door: str, only: str | None, quick: bool = False) -> Findings:
+    async def _compare(self, door: str, only: str | None, quick: bool = False) -> Survey:
         if only is not None:
             asked = {bucket_of(only): ""}  # No digest is empty, so the door lists the bucket.
-        elif self._link.signs(door):
+        elif self._link.is_signing(door):
             digests = self._wanted.buckets(door)
             chosen = (self._wanted.latest_buckets or [0]) if quick else range(BUCKETS)
             asked = {bucket: f"{digests[bucket]:x}" for bucket in chosen}
         else:
             asked = dict.fromkeys(range(BUCKETS), "")
-        found = Findings()
+        found = Survey()
         while asked:
             answer = await self._link.ask(door, Compare(buckets=asked))
             page, report = self._link.result(door, answer, Comparison), self.report_in(door, answer)
@@ -137,7 +139,7 @@ class Surveyor:
             recalled = await self._link.fetch(door, Recall(site=True), Recalled)
             self._learner.take_site(door, report.site, recalled.site)
 
-    async def _learn_people(self, door: str, found: Findings) -> None:
+    async def _learn_people(self, door: str, found: Survey) -> None:
         news = [id_ for id_, stamp in found.held.items() if self._is_news(door, id_, stamp, found)]
         if not found.report:
             listed = await self.people_at(door) if news else []
@@ -161,13 +163,13 @@ class Surveyor:
                         record = recalled.people.get(person_id)
                         self._take_edit(door, found, sent, record.person() if record else None)
 
-    def _is_news(self, door: str, person_id: str, stamp: Stamp, found: Findings) -> bool:
+    def _is_news(self, door: str, person_id: str, stamp: Stamp, found: Survey) -> bool:
         entry = stamp.label.partition(".")[0]
         if entry and not self._wanted.includes(person_id, entry):
             return True
         return self._is_edit(door, person_id, stamp, found)
 
-    def _is_edit(self, door: str, person_id: str, stamp: Stamp, found: Findings) -> bool:
+    def _is_edit(self, door: str, person_id: str, stamp: Stamp, found: Survey) -> bool:
         """Whether something other than a desk has written them there, since the desk last heard."""
         if not (stamp.edited and (want := self._wanted.of(door, person_id)).present):
             return False
@@ -181,7 +183,7 @@ class Surveyor:
         known = self._roster.memories.limits(person_id).get((door, person_id), DoorLimits())
         return unheard and known.write != _write_of(stamp, found)
 
-    def _take_edit(self, door: str, found: Findings, sent: Person, record: Person | None) -> None:
+    def _take_edit(self, door: str, found: Survey, sent: Person, record: Person | None) -> None:
         if record:  # A digest that the desk sent is the door's own form of the desk's.
             pepper = self._roster.secrets.pepper(door)
             own = {key: it for key in SECRET_FIELDS if (it := getattr(sent, key))}
@@ -192,12 +194,12 @@ class Surveyor:
         write = _write_of(found.held[sent.id], found)
         self._learner.take_limits(door, write, sent, record, self._is_all_there_is(found))
 
-    def _is_all_there_is(self, found: Findings) -> bool:
+    def _is_all_there_is(self, found: Survey) -> bool:
         """At a door with no memos, a restored desk cannot tell its own lost changes from others."""
         return bool(self._roster.recovery) and not (found.report and found.report.site)
 
 
-def _write_of(stamp: Stamp, found: Findings) -> str:
+def _write_of(stamp: Stamp, found: Survey) -> str:
     return f"{found.report.board if found.report else ''} {stamp.version} {stamp.change}"
 
 
@@ -211,3 +213,21 @@ def _as_person(summary: Summary, sent: Person) -> Person:
 def _pages(ids: Iterable[str]) -> Iterable[list[str]]:
     rest = iter(ids)
     return iter(lambda: list(islice(rest, PEOPLE_PAGE)), [])
+
+
+class DoorStatus(Status):
+    """What it last published, with what it said when it was asked."""
+
+    door: str
+    signed: bool = False
+    needs_upgrade: bool = False
+    differences: int | None = None  # In its people and its state. None if it did not answer.
+    clock_ahead_s: float | None = None
+    problem: str | None = None
+    wanted_rules: dict[str, Any] = {}  # The stricter of the desk's and those last reported
+    wanted_lockdown: bool = False
+    routine: Routine = Routine()
+
+    @property
+    def in_sync(self) -> bool:
+        return self.signed and self.differences == 0 and not self.problem

@@ -16,7 +16,7 @@ from kioskd.errors import KioskdError
 from kioskd.fleet.link import Link
 from kioskd.fleet.plan import REMOVED, Plan, Want, make_plan
 from kioskd.fleet.roster import Roster
-from kioskd.fleet.survey import Findings, Surveyor
+from kioskd.fleet.survey import Survey, Surveyor
 from kioskd.fleet.wanted import Wanted
 from kioskd.mqtt import commands
 from kioskd.mqtt.commands import MAX_PUTS, MAX_REMOVALS, Sync
@@ -36,11 +36,11 @@ NO_CROPS = "their newest samples are at no door that has answered (`fleet enroll
 
 
 @dataclass
-class Attempt:
+class Round:
     """One pass at one door."""
 
     door: str
-    found: Findings
+    found: Survey
     actor: str | None
     problems: list[str] = field(default_factory=list)
     left_open: bool = False  # Something that closes did not arrive.
@@ -66,11 +66,11 @@ class Syncer:
         """Returns only if the door's own signature covers all its people and its state."""
         for number in range(ATTEMPTS):
             # Mostly only the last change is missing. If more is, the door's digest says so.
-            quick = not (number or self._roster.recovery) and self._link.signs(door)
+            quick = not (number or self._roster.recovery) and self._link.is_signing(door)
             try:
                 await self._mend_clock(door)
                 quick &= bool(self._link.require_online(door).people)  # A blank one needs it all.
-                attempt = Attempt(door, await self._surveyor.survey(door, quick=quick), actor)
+                attempt = Round(door, await self._surveyor.survey(door, quick=quick), actor)
                 if not quick:
                     on_heard(door)
                 await self._deliver(attempt, prune, None if quick else before_newcomers)
@@ -99,7 +99,7 @@ class Syncer:
         wanted = self._wanted.digest(door), self._wanted.state(door).digest
         return (report.digest, report.state) == wanted
 
-    def plan(self, door: str, found: Findings, prune: bool = False) -> Plan:
+    def plan(self, door: str, found: Survey, prune: bool = False) -> Plan:
         wanted = self._wanted.in_buckets(door, found.buckets)
         if not found.report:  # It takes no labels, so only versions can be compared.
             same = {
@@ -114,7 +114,7 @@ class Syncer:
         plan.conflicts |= dict.fromkeys(self._wanted.removed_at(door), REMOVED)
         return plan
 
-    def differences(self, door: str, found: Findings) -> int:
+    def differences(self, door: str, found: Survey) -> int:
         plan = self.plan(door, found)
         people = [*plan.removals, *plan.changes, *plan.additions, *plan.waiting, *plan.conflicts]
         if not found.report:  # Nobody is told of a tombstone that a door with no labels lacks.
@@ -151,7 +151,7 @@ class Syncer:
                 await self._link.ask(door, commands.TrustClock(time_s=time.time()))
 
     async def _deliver(
-        self, attempt: Attempt, prune: bool, before_newcomers: Callable[[], Awaitable[None]] | None
+        self, attempt: Round, prune: bool, before_newcomers: Callable[[], Awaitable[None]] | None
     ) -> None:
         door, found = attempt.door, attempt.found
         if not found.report:
@@ -178,7 +178,7 @@ class Syncer:
             attempt.problems.insert(0, awaited)
             attempt.left_open = True
 
-    async def _set_state(self, attempt: Attempt, report: Report) -> None:
+    async def _set_state(self, attempt: Round, report: Report) -> None:
         state = self._wanted.state(attempt.door)
         if self._roster.recovery:
             rules = state.rules.stricter(report.rules.beyond(state.rules))
@@ -195,7 +195,7 @@ class Syncer:
         if state.keys and report.keys != state.keys.digest:
             attempt.problems.append(OTHER_KEYS)
 
-    async def _tell(self, attempt: Attempt) -> None:
+    async def _tell(self, attempt: Round) -> None:
         """A door that keeps no state for the desk still takes a lockdown and a list of keys."""
         door, site = attempt.door, self._roster.site
         status = self._link.require_online(door)
@@ -207,11 +207,11 @@ class Syncer:
         if site.is_locked(door) and not status.lockdown:
             await self._link.ask(door, commands.Lockdown(on=True))
 
-    def _is_too_open(self, attempt: Attempt, person_id: str) -> bool:
+    def _is_too_open(self, attempt: Round, person_id: str) -> bool:
         want, have = self._wanted.of(attempt.door, person_id), attempt.stamp(person_id)
         return have.version < want.narrowed_at or have.version > want.version or have.edited
 
-    async def _remove(self, attempt: Attempt, ids: list[str]) -> None:
+    async def _remove(self, attempt: Round, ids: list[str]) -> None:
         rest, report = iter(ids), attempt.found.report
         while batch := list(islice(rest, MAX_REMOVALS)):
             fields: dict[str, dict[str, object]] = {"remove": {}, "withdraw": {}}
@@ -226,7 +226,7 @@ class Syncer:
             if await self._apply(attempt, Sync.model_validate(fields | signed)):
                 attempt.left_open = True
 
-    async def _put(self, attempt: Attempt, ids: list[str]) -> list[str]:
+    async def _put(self, attempt: Round, ids: list[str]) -> list[str]:
         """Returns those that the door did not take."""
         unsent: list[str] = []
         records = self._records(attempt, ids, unsent)
@@ -245,7 +245,7 @@ class Syncer:
         return unsent
 
     def _records(
-        self, attempt: Attempt, ids: list[str], unsent: list[str]
+        self, attempt: Round, ids: list[str], unsent: list[str]
     ) -> Iterator[tuple[Record, Voucher]]:
         """Read at the last moment, so that someone revoked during a long sync is not sent."""
         door = attempt.door
@@ -265,7 +265,7 @@ class Syncer:
                 continue
             unsent.append(person_id)
 
-    async def _apply(self, attempt: Attempt, command: Sync) -> list[str]:
+    async def _apply(self, attempt: Round, command: Sync) -> list[str]:
         answer = await self._link.ask(attempt.door, command, attempt.actor)
         self._follow(attempt, self._surveyor.report_in(attempt.door, answer))
         applied = self._link.result(attempt.door, answer, Applied)
@@ -274,18 +274,18 @@ class Syncer:
             attempt.moved = True
         return list(applied.refused)
 
-    async def _send(self, attempt: Attempt, command: commands.SetState) -> Report | None:
+    async def _send(self, attempt: Round, command: commands.SetState) -> Report | None:
         answer = await self._link.ask(attempt.door, command, attempt.actor)
         self._follow(attempt, report := self._surveyor.report_in(attempt.door, answer))
         return report
 
-    def _follow(self, attempt: Attempt, report: Report | None) -> None:
+    def _follow(self, attempt: Round, report: Report | None) -> None:
         if before := attempt.found.report:
             if not report or report.run != before.run:
                 raise KioskdError("moved", "Another process answered.")
             attempt.found.report = report
 
-    async def _check_in(self, attempt: Attempt) -> None:
+    async def _check_in(self, attempt: Round) -> None:
         """It may go on granting only once everything that closes has arrived."""
         report = attempt.found.report
         needed = report.needs_check_in if report else attempt.found.needs_check_in

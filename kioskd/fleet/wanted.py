@@ -26,7 +26,7 @@ _CHANGED = """SELECT id, version, faces, since, label, closed, narrowed_at, seen
 LATEST = 2
 
 
-class Row(NamedTuple):
+class PersonRow(NamedTuple):
     id: str
     version: int
     faces: str
@@ -52,7 +52,7 @@ class Wanted:
         self._revision: object = None
         self._change, self._rollbacks = 0, self._roster.db.rollbacks
         self.latest_buckets: deque[int] = deque(maxlen=LATEST)  # Of those who changed last
-        self._rows: dict[str, Row] = {}
+        self._rows: dict[str, PersonRow] = {}
         self._by_bucket: dict[int, set[str]] = defaultdict(set)
         self._cohorts: dict[str | None, set[str]] = defaultdict(set)
         self._digests: dict[str | None, dict[Hours | None, dict[int, int]]] = defaultdict(dict)
@@ -77,7 +77,7 @@ class Wanted:
         if roster.secrets != self._secrets:
             self._digests, self._secrets = defaultdict(dict), roster.secrets
             self._memo.cache_clear()
-        for row in map(Row._make, roster.db.run(_CHANGED, self._change)):
+        for row in map(PersonRow._make, roster.db.run(_CHANGED, self._change)):
             if old := self._rows.get(row.id):
                 self._cohorts[old.cohort].discard(row.id)
                 self._toggle(old)
@@ -180,12 +180,12 @@ class Wanted:
         memo = PersonMemo(entry=entry, version=self._rows[subject].version)
         return self._secrets.write(memo, subject), entry.actor
 
-    def _want_at(self, door: str, row: Row) -> Want:
+    def _want_at(self, door: str, row: PersonRow) -> Want:
         return self._want(
             row, self._hours_at(door, row.cohort), self._limits.get(door, {}).get(row.id)
         )
 
-    def _want(self, row: Row, hours: Hours | None, limits: DoorLimits | None = None) -> Want:
+    def _want(self, row: PersonRow, hours: Hours | None, limits: DoorLimits | None = None) -> Want:
         present = hours is not None and not (limits and limits.removed)
         label = f"{row.entry}.{_terms(self._secrets.current, hours if present else None)}"
         if present and limits:
@@ -215,7 +215,7 @@ class Wanted:
                     digests[bucket_of(row.id)] ^= _print(row, self._want(row, hours))
         return self._digests[cohort][hours]
 
-    def _toggle(self, row: Row) -> None:
+    def _toggle(self, row: PersonRow) -> None:
         for hours, digests in self._digests[row.cohort].items():
             digests[bucket_of(row.id)] ^= _print(row, self._want(row, hours))
 
@@ -225,5 +225,5 @@ def _terms(salt: str, hours: Hours | None) -> str:
     return hashlib.sha256(f"{salt} {hours}".encode()).hexdigest()[:12]
 
 
-def _print(row: Row, want: Want) -> int:
+def _print(row: PersonRow, want: Want) -> int:
     return fingerprint(row.id, marked(want.label, want.present)) if want.label else 0

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from kioskd.hardware.gpio import Edge, Lines
 
 
-class Change(NamedTuple):
+class PinChange(NamedTuple):
     at_s: float
     state: bool
 
@@ -19,7 +19,7 @@ class Change(NamedTuple):
 class MockPin:
     def __init__(self, number: int) -> None:
         self.number = number
-        self.states = [Change(time.monotonic(), False)]
+        self.states = [PinChange(time.monotonic(), False)]
         self.driven = False
         self.claim: MockLines | None = None
 
@@ -36,7 +36,7 @@ class MockPin:
     def drive(self, high: bool, at_s: float | None = None) -> None:
         self.driven = True
         if high != self.state:
-            change = Change(time.monotonic() if at_s is None else at_s, high)
+            change = PinChange(time.monotonic() if at_s is None else at_s, high)
             self.states.append(change)
             if claim := self.claim:
                 claim.notice(self.number, change)
@@ -67,7 +67,7 @@ class MockLines:
                 os.read(self._signal, 1)
         return edges
 
-    def notice(self, pin: int, change: Change) -> None:
+    def notice(self, pin: int, change: PinChange) -> None:
         with self._guard:
             if change.state in self._reported:
                 if not self._waiting:

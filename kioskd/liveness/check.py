@@ -14,10 +14,10 @@ from kioskd.liveness.framing import Framing
 from kioskd.liveness.infrared import Infrared, InfraredFace, InfraredOnly
 from kioskd.liveness.light import LightChallenge
 from kioskd.liveness.scene import Scene
-from kioskd.liveness.signs import Signs
+from kioskd.liveness.signs_of_life import SignsOfLife
 from kioskd.liveness.small_frame import SmallFrame, head_of, shrink
 from kioskd.liveness.turns import TurnChallenge
-from kioskd.liveness.verdict import Doubt, Findings, Status, Verdict, weigh
+from kioskd.liveness.verdict import Doubt, Findings, Life, Verdict, weigh
 
 GLANCE_EVERY_S = 0.18  # A hand's shake shows in this time, and it is every frame at 5 a second.
 # A video shows life at once, but the hand that holds it needs three glances to give itself away.
@@ -110,25 +110,25 @@ class LivenessCheck:
         self._infrared_only = InfraredOnly() if camera.equipment.infrared_only else None
         self._light: LightChallenge | None = None
         self._turns: TurnChallenge | None = None
-        self.signs = Signs()
+        self.signs = SignsOfLife()
 
     def observe(self, image: Image, face: Face, now_s: float, terms: Terms) -> Verdict:
         if self._mode == "off" and not self._infrared:
-            return Verdict(Status.LIVE)
+            return Verdict(Life.LIVE)
         if self._infrared and not self._infrared.is_working(now_s):
-            return Verdict(Status.UNSURE, Doubt.CAMERA_FAULT)
+            return Verdict(Life.UNSURE, Doubt.CAMERA_FAULT)
         self._gather(self._camera.sighting(image, face, now_s), terms)
         excused = self._camera.equipment.recording and not self._backdrop.has_scene
         self._camera.judged_without_scene |= excused and self._mode != "off"
         verdict = weigh(self._found, terms.second_factor or excused, self._mode == "challenge")
         watched_s = now_s - self._began_s
-        if verdict.status is Status.FAKE:
+        if verdict.status is Life.FAKE:
             return verdict
         if self._mode == "off":
-            verdict = Verdict(Status.LIVE)
+            verdict = Verdict(Life.LIVE)
         if verdict.live:
             if watched_s < MIN_WATCH_S:
-                return Verdict(Status.UNSURE, Doubt.NO_SIGN_OF_LIFE)
+                return Verdict(Life.UNSURE, Doubt.NO_SIGN_OF_LIFE)
             self._camera.has_passed_anyone = True
             return verdict
         if watched_s < ASK_AFTER_S and self._mode != "challenge":
@@ -153,7 +153,7 @@ class LivenessCheck:
             found.light = self._light.observe(sighting)
         if self._turns:
             found.turns = self._turns.observe(sighting)
-        if weigh(found, False, False).status is not Status.FAKE:  # Signs cost the most.
+        if weigh(found, False, False).status is not Life.FAKE:  # Signs of life cost the most.
             self.signs.wary = terms.wary
             found.signs = self.signs.observe(sighting)
 

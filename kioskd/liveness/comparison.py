@@ -27,7 +27,7 @@ IN_PLACE = 0.75  # of the texture. Screens that show this very doorway reach a t
 CLEARLY = 1.5  # times the faintest texture, so that a cell on the threshold contradicts nothing
 
 
-class Comparison:
+class SceneComparison:
     """Masks of cells. The gain is fitted on the cells `where` the known view should show."""
 
     def __init__(self, now: SmallFrame, known: SmallFrame, where: Array) -> None:

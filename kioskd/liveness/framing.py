@@ -15,7 +15,7 @@ from kioskd.liveness.borders import (
     Rectangle,
     find_borders,
 )
-from kioskd.liveness.comparison import Comparison
+from kioskd.liveness.comparison import SceneComparison
 from kioskd.liveness.cue import Evidence, Glance, Sighting
 from kioskd.liveness.motion import follow_corners
 from kioskd.liveness.scene import Scene
@@ -99,7 +99,7 @@ class Framing:
         return fixed.enclose_face()
 
 
-def _hidden_sides(comparison: Comparison, zones: Zones) -> list[bool]:
+def _hidden_sides(comparison: SceneComparison, zones: Zones) -> list[bool]:
     """By texture alone, which holds in any light."""
     return [
         zones.share(comparison.same_texture, side & comparison.textured) < LITTLE

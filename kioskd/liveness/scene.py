@@ -16,7 +16,7 @@ import numpy as np
 
 from kioskd.arrays import Array
 from kioskd.liveness.borders import MORE_THAN_A_DOOR, find_borders
-from kioskd.liveness.comparison import Comparison, share
+from kioskd.liveness.comparison import SceneComparison, share
 from kioskd.liveness.cue import Glance
 from kioskd.liveness.motion import follow_corners
 from kioskd.liveness.small_frame import CELL_PX, Head, SmallFrame
@@ -49,7 +49,7 @@ class Behind(NamedTuple):
     """The known view that a frame is most like, moved along with a camera that shakes."""
 
     known: Known
-    comparison: Comparison
+    comparison: SceneComparison
 
 
 @dataclass
@@ -111,7 +111,10 @@ class Scene:
     def is_unconfirmed_behind(self, glance: Glance) -> bool:
         if self._unconfirmed is None:
             return False
-        return Comparison(glance.frame, self._unconfirmed.frame, glance.zones.around).shown >= HALF
+        return (
+            SceneComparison(glance.frame, self._unconfirmed.frame, glance.zones.around).shown
+            >= HALF
+        )
 
     def confirm(self) -> None:
         """Someone has proved themselves before the unconfirmed view."""
@@ -139,7 +142,7 @@ class Scene:
             self.was_swept |= self._sweep.crosses(frame, earlier, self._views[0].frame, now_s)
         if (
             changed > MOST
-            and Comparison(frame, earlier, np.ones_like(frame.textured)).shown < MOVED_ON
+            and SceneComparison(frame, earlier, np.ones_like(frame.textured)).shown < MOVED_ON
         ):
             self.replaced_s = now_s
 
@@ -198,7 +201,9 @@ class Scene:
     def _believe(self, view: Known) -> None:
         """It replaces any that it nearly repeats, so a slow dawn does not push out the rest."""
         everywhere = np.ones_like(view.frame.textured)
-        compared = ((old, Comparison(view.frame, old.frame, everywhere)) for old in self._views)
+        compared = (
+            (old, SceneComparison(view.frame, old.frame, everywhere)) for old in self._views
+        )
         kept = [old for old, each in compared if each.shown < MOST or not each.is_cameras_doing]
         self._views = [view, *kept][:MAX_VIEWS]
         self.was_swept, self._unconfirmed, self._doubted_since_s = False, None, math.inf
@@ -209,7 +214,7 @@ def _most_like(
 ) -> Behind | None:
     tried = []
     for view in views:
-        tried.append(Behind(view, Comparison(frame, view.frame, where)))
+        tried.append(Behind(view, SceneComparison(frame, view.frame, where)))
         if tried[-1].comparison.shown >= MOST and tried[-1].comparison.is_cameras_doing:
             break
     if not tried:
@@ -217,7 +222,7 @@ def _most_like(
     best = max(tried, key=_merit)
     may_have_moved = best.comparison.shown < ALIGN_BELOW and not best.comparison.is_bare
     if may_have_moved and (moved := _moved_onto(frame, best.known.frame, where, max_move_px)):
-        shaken = Behind(best.known._replace(frame=moved), Comparison(frame, moved, where))
+        shaken = Behind(best.known._replace(frame=moved), SceneComparison(frame, moved, where))
         return max(best, shaken, key=_merit)
     return best
 

@@ -15,7 +15,7 @@ from kioskd.liveness.cue import Evidence
 Colour = tuple[int, int, int]  # red, green and blue, as a page takes them
 
 
-class Status(StrEnum):
+class Life(StrEnum):
     LIVE = auto()
     FAKE = auto()
     UNSURE = auto()
@@ -33,7 +33,7 @@ class Doubt(StrEnum):
 
 
 class Verdict(NamedTuple):
-    status: Status
+    status: Life
     doubt: Doubt | None = None
     prompt: str | None = None
     colour: Colour | None = None  # for the screen to show
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
 
     @property
     def live(self) -> bool:
-        return self.status is Status.LIVE
+        return self.status is Life.LIVE
 
 
 @dataclass
@@ -59,14 +59,14 @@ class Findings:
 def weigh(found: Findings, vouched_for: bool, must_turn: bool) -> Verdict:
     """`vouched_for`: something other than the cues excuses an unproven doorway, such as a card."""
     if Evidence.AGAINST in (found.framing, found.backdrop, found.light):
-        return Verdict(Status.FAKE, Doubt.HELD_PICTURE)
+        return Verdict(Life.FAKE, Doubt.HELD_PICTURE)
     if found.infrared is Evidence.AGAINST:
-        return Verdict(Status.FAKE, Doubt.NOT_IN_INFRARED)
+        return Verdict(Life.FAKE, Doubt.NOT_IN_INFRARED)
     if found.turns is Evidence.AGAINST:
-        return Verdict(Status.FAKE, Doubt.CHALLENGE_FAILED)
+        return Verdict(Life.FAKE, Doubt.CHALLENGE_FAILED)
     if found.signs is not Evidence.FOR:
-        return Verdict(Status.UNSURE, Doubt.NO_SIGN_OF_LIFE)
+        return Verdict(Life.UNSURE, Doubt.NO_SIGN_OF_LIFE)
     present = Evidence.FOR in (found.backdrop, found.infrared, found.light, found.turns)
     if not (present or vouched_for) or (must_turn and found.turns is not Evidence.FOR):
-        return Verdict(Status.UNSURE, Doubt.LIVENESS_UNSURE)
-    return Verdict(Status.LIVE)
+        return Verdict(Life.UNSURE, Doubt.LIVENESS_UNSURE)
+    return Verdict(Life.LIVE)

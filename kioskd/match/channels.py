@@ -7,7 +7,7 @@ from kioskd.arrays import Array
 from kioskd.imaging.roberts import edge_cells, even_contrast, pooled, roberts_bends
 from kioskd.match.warp import WARPED_PX
 
-LEARNED = 192  # The learned channel's length; see `portrait.py`.
+LEARNED = 192  # The learned channel's length; see `network.py`.
 EDGE_CELL_PX, BEND_CELL_PX = 6, 4
 DIRECTIONS = 12
 EDGE_WEIGHT = 0.85  # Bends tell people apart a little better.

@@ -10,8 +10,7 @@ from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.detect.stages import load_landmarks
 from kioskd.imaging.geometry import as_shape
-from kioskd.match.network import Network
-from kioskd.match.portrait import portrait_in
+from kioskd.match.network import Network, portrait_in
 from kioskd.match.warp import Upright
 from kioskd.tables import SHIPPED_MODELS, Tables
 

@@ -12,8 +12,7 @@ from kioskd.imaging.geometry import as_shape
 from kioskd.match.channels import LEARNED, PLACES, describe
 from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import FaceSpace
-from kioskd.match.network import Network
-from kioskd.match.portrait import portrait_in
+from kioskd.match.network import Network, portrait_in
 from kioskd.match.threshold import Calibration
 from kioskd.match.warp import ShapeWarp, Upright
 from kioskd.tables import SHIPPED_MODELS, Tables

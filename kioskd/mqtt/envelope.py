@@ -41,7 +41,7 @@ _HPKE = hpke.Suite(hpke.KEM.P256, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_128_GCM)
 _ECDSA = ec.ECDSA(hashes.SHA256())
 
 
-class Claims(BaseModel):
+class TokenClaims(BaseModel):
     """What every command carries beside its own fields."""
 
     jti: str = Field(pattern=f"^{ID_PATTERN}$", description="The command's own id")
@@ -84,7 +84,7 @@ def verify(message: bytes, door: str, trusted: TrustedKeys | None) -> Signed:
     signer, key, payload = _check_signature(message.strip(), trusted)
     if payload.count(b",") > MAX_VALUES:  # Reporting millions of wrong ones would take gigabytes.
         raise KioskdError("too_large", f"A command holds at most {MAX_VALUES:,} values.")
-    claims = checked(Claims, payload, "bad_command")
+    claims = checked(TokenClaims, payload, "bad_command")
     if claims.aud != door:
         raise KioskdError("wrong_door", f"This is {door}; the command names another door.")
     if not (kind := COMMANDS.get(claims.command)):
@@ -92,7 +92,7 @@ def verify(message: bytes, door: str, trusted: TrustedKeys | None) -> Signed:
     if (role := key.role) != "admin" and role not in kind.roles:
         raise KioskdError("not_allowed", f"A key with role {role} cannot sign {claims.command}.")
     fields: dict[str, Any] = from_json(payload)
-    own = {name: value for name, value in fields.items() if name not in Claims.model_fields}
+    own = {name: value for name, value in fields.items() if name not in TokenClaims.model_fields}
     command = checked(kind, to_json(own), "bad_command")
     if claims.reply_key:
         try:

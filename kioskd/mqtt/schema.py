@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from kioskd.mqtt.commands import COMMANDS
-from kioskd.mqtt.envelope import Claims
+from kioskd.mqtt.envelope import TokenClaims
 from kioskd.mqtt.messages import (
     AccessEvent,
     Applied,
@@ -45,7 +45,7 @@ def json_schema() -> str:
         [(model, "validation") for model in [*PUBLISHED, *RESULTS, *COMMANDS.values()]],
         title="kioskd",
     )
-    claims = Claims.model_json_schema()
+    claims = TokenClaims.model_json_schema()
     for kind in COMMANDS.values():
         definition = schema["$defs"][kind.__name__]
         definition["properties"] = claims["properties"] | definition["properties"]

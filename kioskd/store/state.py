@@ -12,7 +12,6 @@ from kioskd.errors import KioskdError
 from kioskd.store.audit import AuditTrail, Change
 from kioskd.store.changes import PersonChange, apply_change
 from kioskd.store.clock import Clock
-from kioskd.store.commands import HandledCommands
 from kioskd.store.credentials import Credentials
 from kioskd.store.database import Database
 from kioskd.store.door_state import DOOR_STATE, OPEN_ALARMS, DoorState
@@ -22,8 +21,23 @@ from kioskd.store.people import Faces, People
 from kioskd.store.retention import PASS_ENDED, ended_visitors, unused_people
 from kioskd.store.schema import DOOR_MIGRATIONS
 
+KEPT_REPLIES = 10_000  # Beyond their expiry too, in case the clock is later set back.
 DATABASE_NAME = "kioskd.db"
 LOCAL = "(local)"  # No signing key can have this name.
+
+
+class HandledCommands:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def reply_to(self, command_id: str) -> str | None:
+        return self._db.value("SELECT reply FROM commands WHERE id = ?", command_id)
+
+    def remember(self, command_id: str, reply: str, expires_s: float, now_s: float) -> None:
+        sql = "REPLACE INTO commands (id, expires_s, reply) VALUES (?, ?, ?) RETURNING number"
+        number = self._db.value(sql, command_id, expires_s, reply)
+        sql = "DELETE FROM commands WHERE number <= ? AND expires_s < ?"
+        self._db.run(sql, number - KEPT_REPLIES, now_s)
 
 
 class Store:

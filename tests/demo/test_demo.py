@@ -14,7 +14,7 @@ import pytest
 from kioskd.errors import KioskdError
 from kioskd.lab import broker
 from kioskd.lab.demo.one_door import show_own_face
-from kioskd.lab.demo.stage import Stage
+from kioskd.lab.demo.stage import DemoCamera
 from kioskd.lab.simulation.visits import empty_doorway, visit
 
 CHECKOUT = Path(__file__).parents[2]
@@ -31,7 +31,7 @@ def elsewhere(tmp_path):
     assert not list(folder.iterdir())
 
 
-class Webcam(Stage):
+class Webcam(DemoCamera):
     """Somebody keeps stepping out of view and coming back."""
 
     def __init__(self):

@@ -11,14 +11,14 @@ from kioskd.liveness.cue import Evidence, Sighting
 from kioskd.liveness.depth import depth_evidence
 from kioskd.liveness.patch import cut_patch
 from kioskd.liveness.registration import register
-from kioskd.liveness.signs import MEMORY_S, Signs
+from kioskd.liveness.signs_of_life import MEMORY_S, SignsOfLife
 from tests.support.watching import STEP_S, Watching, elsewhere, finder, look
 
 ROWS, COLUMNS = np.indices(lobby().shape[:2], np.float32)
 
 
 def signs_in(*frames):
-    signs = Signs()
+    signs = SignsOfLife()
     for index, frame in enumerate(frames):
         signs.observe(Sighting(frame, finder().find(frame)[0], index * STEP_S))
     return signs

@@ -6,8 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kioskd.imaging.convolution import UNIT, Convolution
 from kioskd.imaging.linear import Linear
-from kioskd.match.network import Network
-from kioskd.match.portrait import HEIGHT_PX, WIDTH_PX
+from kioskd.match.network import HEIGHT_PX, WIDTH_PX, Network
 from kioskd.tables import Tables, save_tables
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from bench import matching
 from kioskd.errors import KioskdError
+from kioskd.lab.evaluation.comparisons import Share
 from kioskd.lab.evaluation.protocol import split_albums
-from kioskd.lab.evaluation.share import Share
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import load_matcher
 

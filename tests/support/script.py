@@ -11,7 +11,7 @@ from kioskd.access.visit import Stages
 from kioskd.daemon.pipeline import Pipeline
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE, Box, Face
 from kioskd.liveness.fixtures import Stillness
-from kioskd.liveness.verdict import Doubt, Status, Verdict
+from kioskd.liveness.verdict import Doubt, Life, Verdict
 from kioskd.match.gallery import Match
 from kioskd.match.threshold import Calibration
 
@@ -69,10 +69,10 @@ class OneBlinkIsEnough:
         self._vision.terms = terms
         self.live |= image[face].blinks
         if not self.live:
-            return Verdict(Status.UNSURE, Doubt.NO_SIGN_OF_LIFE)
+            return Verdict(Life.UNSURE, Doubt.NO_SIGN_OF_LIFE)
         if image[face].unplaced and not terms.second_factor:
-            return Verdict(Status.UNSURE, Doubt.LIVENESS_UNSURE)
-        return Verdict(Status.LIVE)
+            return Verdict(Life.UNSURE, Doubt.LIVENESS_UNSURE)
+        return Verdict(Life.LIVE)
 
     def confirm(self):
         pass

@@ -11,7 +11,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from kioskd.daemon.policy import Policy
 from kioskd.daemon.remote import link as door_link
-from kioskd.daemon.remote.reader import Reader
+from kioskd.daemon.remote.reader import CommandReader
 from kioskd.fleet import link as desk_link
 from kioskd.store.state import Store
 
@@ -39,7 +39,7 @@ class Wires:
         self.fate = lambda topic: "deliver"
         for module in (door_link, desk_link):
             monkeypatch.setattr(module, "Connection", lambda *given, **_: Client(self, given[1]))
-        monkeypatch.setattr(door_link, "Reader", InstantReader)
+        monkeypatch.setattr(door_link, "CommandReader", InstantReader)
 
     def carry(self, topic, body, signature, retain=False):
         if retain:
@@ -97,7 +97,7 @@ class Client:
         pass
 
 
-class InstantReader(Reader):
+class InstantReader(CommandReader):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         super().stop()

@@ -5,9 +5,8 @@ import pytest
 
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.evaluation.baseline import PixelEigenfaces
-from kioskd.lab.evaluation.comparisons import Comparisons
+from kioskd.lab.evaluation.comparisons import Comparisons, Share
 from kioskd.lab.evaluation.protocol import run_protocol, split_albums
-from kioskd.lab.evaluation.share import Share
 from kioskd.lab.simulation import visits
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import load_matcher

@@ -7,7 +7,7 @@ from kioskd.console.rendering import address
 from kioskd.errors import KioskdError
 from kioskd.fleet.on_behalf import EditConflictError
 from kioskd.fleet.roles import Account, Right, Role
-from kioskd.fleet.trail_pages import trail_page
+from kioskd.fleet.trail import trail_page
 
 routes = Routes()
 
@@ -36,7 +36,7 @@ async def change(call: Call) -> web.Response:
     with accounts.db.transaction():
         before = accounts.require(call.form.text("name"))
         if call.form.text("seen") != _mark(before):
-            last = trail_page(call.roster, 1, subject=("account", before.name)).entries
+            last = trail_page(call.roster.db, 1, subject=("account", before.name)).entries
             raise EditConflictError(_mark(before), last[0] if last else None)
         role = role if call.form.edited("role") else before.role
         doors = _doors(call, role) if call.form.edited("role", "reach", "doors") else before.doors

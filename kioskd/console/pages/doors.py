@@ -33,7 +33,7 @@ routes = Routes()
 @routes.get("/doors", Right.LOOK)
 async def doors(call: Call) -> web.Response:
     found = [door for door in call.doors if has_words(door, call.query.text("q"))]
-    return call.page("doors.html", glances=call.console.board.glances(found))
+    return call.page("doors.html", tiles=call.console.overview.tiles(found))
 
 
 @routes.get("/doors/{door}", Right.LOOK)
@@ -44,7 +44,7 @@ async def door_page(call: Call) -> web.Response:
     search = Search(doors=(door,), kinds=() if reads_log else ("access",))
     return call.page(
         "door.html",
-        glance=call.console.board.glances([door])[0],
+        tile=call.console.overview.tiles([door])[0],
         rules=roster.site.rules.get(door, DoorRules()),
         in_force=roster.rules_at(door),
         routine=routine,

@@ -41,7 +41,7 @@ async def why(call: Call) -> web.Response:
         at=at,
         minutes=minutes,
         windows=WINDOWS,
-        unheard=[each.door for each in call.console.board.glances(doors) if not each.in_sync],
+        unheard=[each.door for each in call.console.overview.tiles(doors) if not each.in_sync],
     )
 
 

@@ -11,7 +11,7 @@ from kioskd.console.calls import Call, Routes, attachment
 from kioskd.errors import KioskdError
 from kioskd.fleet.roles import Right
 from kioskd.fleet.search import KINDS, Search
-from kioskd.fleet.trail_pages import TrailPage, trail_page
+from kioskd.fleet.trail import TrailPage, trail_page
 from kioskd.store.event_csv import EventCsv
 
 PAGE = 50
@@ -60,7 +60,9 @@ async def trail(call: Call) -> web.Response:
         door = ("door", search.doors[0]) if search.doors else None
         subject = ("person", search.person) if search.person else door
         before = call.number("before")
-        entries, older = trail_page(call.roster, PAGE, before, subject, search.since, search.until)
+        entries, older = trail_page(
+            call.roster.db, PAGE, before, subject, search.since, search.until
+        )
     return call.page("trail.html", entries=entries, older=older, problem=problem)
 
 

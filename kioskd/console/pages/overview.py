@@ -16,16 +16,16 @@ routes = Routes()
 
 @routes.get("/", Right.LOOK)
 async def overview(call: Call) -> web.Response:
-    glances, health = call.console.board.glances(call.doors), call.console.health
+    tiles, health = call.console.overview.tiles(call.doors), call.console.health
     search = Search(doors=() if call.account.doors is None else call.doors, kinds=("access",))
     events = call.roster.log.page(search, SHOWN_EVENTS).events if call.doors else []
-    if glances[SHOWN_DOORS:]:  # A few doors keep their places. Among many, trouble comes first.
-        glances.sort(key=lambda glance: not glance.needs_attention)
+    if tiles[SHOWN_DOORS:]:  # A few doors keep their places. Among many, trouble comes first.
+        tiles.sort(key=lambda tile: not tile.needs_attention)
     return call.page(
         "overview.html",
-        glances=glances[:SHOWN_DOORS],
-        states=Counter(glance.state for glance in glances),
-        in_sync=sum(glance.in_sync for glance in glances),
+        tiles=tiles[:SHOWN_DOORS],
+        states=Counter(tile.state for tile in tiles),
+        in_sync=sum(tile.in_sync for tile in tiles),
         entries=health.today(call.doors, granted=True),
         refusals=health.today(call.doors, granted=False),
         events=list(call.roster.names.named(events)),

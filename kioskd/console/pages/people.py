@@ -22,8 +22,7 @@ from kioskd.fleet.roles import Right, not_allowed
 from kioskd.fleet.sampling import Cut, cut_faces, enrolment_of
 from kioskd.fleet.search import Search
 from kioskd.fleet.standing import Standing, listed
-from kioskd.fleet.trail import SECRET_FIELDS
-from kioskd.fleet.trail_pages import trail_page
+from kioskd.fleet.trail import SECRET_FIELDS, trail_page
 from kioskd.store.changes import PersonChange
 from kioskd.store.export import write_export
 from kioskd.store.people import Faces
@@ -57,7 +56,7 @@ async def person_page(call: Call) -> web.Response:
         roster.people.require(person_id)
     past = {
         "events": roster.log.page(Search(person_id, kinds=("access",)), SHOWN_EVENTS).events,
-        "trail": trail_page(roster, SHOWN_EVENTS, subject=("person", person_id)).entries,
+        "trail": trail_page(roster.db, SHOWN_EVENTS, subject=("person", person_id)).entries,
     }
     if not person:
         name = roster.names.of(person_id)

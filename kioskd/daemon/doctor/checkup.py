@@ -8,9 +8,9 @@ from threadpoolctl import threadpool_limits
 from kioskd.arrays import Image
 from kioskd.daemon.doctor import machine
 from kioskd.daemon.doctor.finding import Finding, failed
+from kioskd.daemon.doctor.machine import check_speed
 from kioskd.daemon.doctor.network import check_network
 from kioskd.daemon.doctor.sight import check_camera
-from kioskd.daemon.doctor.speed import check_speed
 from kioskd.daemon.doctor.spoof_test import spoof_test
 from kioskd.daemon.process import only_daemon_in
 from kioskd.daemon.settings import Settings

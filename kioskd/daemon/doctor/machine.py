@@ -1,25 +1,34 @@
-"""The board: its pins, card reader, clock and disk."""
+"""The board: its pins, readers, clock, disk and speed."""
 
 import os
+import platform
 import shutil
+import statistics
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from kioskd.access.portal import Switch
+from kioskd.arrays import Image
 from kioskd.daemon.doctor.finding import Finding, failed, noted, passed
 from kioskd.daemon.settings import Settings
+from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.hardware.card_reader import UsbSettings
 from kioskd.hardware.osdp_settings import START_S, OsdpLink, OsdpSettings
-from kioskd.hardware.readers import open_panel, open_readers
 from kioskd.hardware.pins import open_pins
+from kioskd.hardware.readers import open_panel, open_readers
+from kioskd.match.matcher import Matcher
 from kioskd.store.state import DATABASE_NAME, Store
 
 MIN_FREE_MB = 200
+RUNS = 21
+SLOWEST_MS = 200  # Below 5 frames a second, blinks fall between frames.
 
 
 def check_pins(settings: Settings) -> Iterator[Finding]:
@@ -122,3 +131,29 @@ def check_database_and_clock(settings: Settings) -> Iterator[Finding]:
     else:
         local = datetime.fromtimestamp(now.wall_s).astimezone(settings.time_zone)
         yield passed("clock", f"Schedules take it to be {local:%a %Y-%m-%d %H:%M %Z}.")
+
+
+def check_speed(finder: FaceFinder, matcher: Matcher, portrait: Image) -> Iterator[Finding]:
+    with threadpool_limits(1):
+        face = FaceFinder().find(portrait)[0]
+        find_ms = _median_ms(lambda: finder.find(portrait))
+        match_ms = _median_ms(lambda: matcher.embed(portrait, face))
+    height, width = portrait.shape[:2]
+    sentence = (
+        f"{find_ms:.1f} ms to find a face in {width}×{height} and {match_ms:.1f} ms to describe it "
+        f"({platform.machine()}, median of {RUNS})."
+    )
+    if find_ms + match_ms > SLOWEST_MS:
+        fix = "Check the board's cooling and power supply, or use the default detector and matcher."
+        yield failed("speed", sentence, fix)
+    else:
+        yield passed("speed", sentence)
+
+
+def _median_ms(work: Callable[[], object]) -> float:
+    times_ms = []
+    for _ in range(RUNS):
+        began_s = time.perf_counter()
+        work()
+        times_ms.append((time.perf_counter() - began_s) * 1000)
+    return statistics.median(times_ms)

@@ -22,7 +22,7 @@ from kioskd.hardware.cameras.camera import Camera
 from kioskd.hardware.cameras.choose import choose_source
 from kioskd.hardware.cameras.source import camera_fault
 from kioskd.liveness.check import Liveness, Terms
-from kioskd.liveness.verdict import Doubt, Status, Verdict
+from kioskd.liveness.verdict import Doubt, Life, Verdict
 from kioskd.match.matcher import load_matcher
 
 CLEAR_S = 3  # long enough for the empty doorway to be learnt
@@ -33,18 +33,20 @@ PLACING = "See 'Placing the camera' in docs/liveness.md."
 Frames = Iterator[tuple[Image, float]]
 
 
-class Trial(NamedTuple):
+class SpoofTrial(NamedTuple):
     part: str
     request: str
     is_real: bool = False
 
 
 TRIALS = (
-    Trial("own face", "Walk up as a visitor would, and look at the camera.", is_real=True),
-    Trial(
+    SpoofTrial("own face", "Walk up as a visitor would, and look at the camera.", is_real=True),
+    SpoofTrial(
         "print", "Hold up a printed photo of a face, with your own out of view. Tilt and bend it."
     ),
-    Trial("phone", "Play a video of a face on a phone or tablet, so near that it fills the view."),
+    SpoofTrial(
+        "phone", "Play a video of a face on a phone or tablet, so near that it fills the view."
+    ),
 )
 REFUSALS = {
     Doubt.NO_SIGN_OF_LIFE: "it showed no blink, speech or depth",
@@ -125,7 +127,7 @@ class Walk:
         return verdict
 
 
-def _report(trial: Trial, verdict: Verdict | None) -> Finding:
+def _report(trial: SpoofTrial, verdict: Verdict | None) -> Finding:
     if verdict is None:
         return failed(trial.part, "Not tried: no face came near enough.", "Run this again.")
     if verdict.doubt is None:
@@ -136,7 +138,7 @@ def _report(trial: Trial, verdict: Verdict | None) -> Finding:
     sentence = f"Refused: {REFUSALS[verdict.doubt]}."
     if trial.is_real or verdict.doubt is Doubt.CAMERA_FAULT:
         return failed(trial.part, sentence, PLACING)
-    if verdict.status is Status.UNSURE and verdict.doubt is Doubt.LIVENESS_UNSURE:
+    if verdict.status is Life.UNSURE and verdict.doubt is Doubt.LIVENESS_UNSURE:
         return noted(trial.part, f"{sentence} The door would ask for a challenge or a card.")
     return passed(trial.part, sentence)
 

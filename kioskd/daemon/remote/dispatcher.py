@@ -5,24 +5,55 @@ import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
 from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 from kioskd.daemon.remote.authority import Authority
-from kioskd.daemon.remote.steps import AtTheDoor, Done, Slow, Step
 from kioskd.errors import KioskdError
 from kioskd.mqtt.commands import Command, Lockdown
 from kioskd.mqtt.envelope import Signed
-from kioskd.mqtt.messages import Reply
+from kioskd.mqtt.messages import Message, Reply
 from kioskd.store.state import Store
 
 log = logging.getLogger(__name__)
-Handler = Callable[[Any, Signed], Step]  # Takes the command, and who signed it.
 
 TURN_BUDGET_S = 0.005
 MAX_WAITING, MAX_UNFINISHED = 1000, 16
 BUSY = "Too many commands are waiting. Send this one again, with a new id."
+
+
+@dataclass(frozen=True)
+class Done:
+    message: str
+    result: Message | None = None
+    code: str = "ok"
+    after_commit: Callable[[], None] = lambda: None
+
+
+@dataclass(frozen=True)
+class Slow:
+    """Run `work` on the worker thread, where it must not touch the store; then `finish` with its
+    value, back on the loop.
+    """
+
+    work: Callable[[], Any]
+    finish: Callable[[Any], "Step"]
+
+
+@dataclass(frozen=True)
+class AtTheDoor:
+    """Wait for a visitor. `start` gets a callback to call with a value, or with an error."""
+
+    start: Callable[[Callable[[Any], None]], None]
+    finish: Callable[[Any], "Step"]
+
+
+Step = Done | Slow | AtTheDoor
+
+
+Handler = Callable[[Any, Signed], Step]  # Takes the command, and who signed it.
 
 
 class Dispatcher:

@@ -6,7 +6,7 @@ from kioskd.access.credentials import card_digests
 from kioskd.access.events import Decision
 from kioskd.daemon.controls import Controls
 from kioskd.daemon.remote.authority import Authority
-from kioskd.daemon.remote.steps import AtTheDoor, Done, Step
+from kioskd.daemon.remote.dispatcher import AtTheDoor, Done, Step
 from kioskd.errors import KioskdError
 from kioskd.mqtt.commands import (
     Acknowledge,

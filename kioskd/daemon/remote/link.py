@@ -21,7 +21,7 @@ from kioskd.daemon.remote.dispatcher import Dispatcher, Handler, refusal
 from kioskd.daemon.remote.door_commands import DoorCommands
 from kioskd.daemon.remote.outbox import Outbox
 from kioskd.daemon.remote.people_commands import PeopleCommands
-from kioskd.daemon.remote.reader import Reader
+from kioskd.daemon.remote.reader import CommandReader
 from kioskd.daemon.remote.reports import Reports
 from kioskd.daemon.remote.sync_commands import SyncCommands
 from kioskd.errors import KioskdError
@@ -114,7 +114,9 @@ class Remote:
         self._dispatcher = Dispatcher(
             store, self._authority, handlers, self._reply, wake, controls.shut
         )
-        self._reader = Reader(door, key, self._authority, self._dispatcher.offer, self._reply)
+        self._reader = CommandReader(
+            door, key, self._authority, self._dispatcher.offer, self._reply
+        )
 
     @property
     def fault(self) -> str | None:

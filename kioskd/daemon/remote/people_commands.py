@@ -5,7 +5,7 @@ from functools import partial
 
 from kioskd.access.credentials import Digests, card_digests, digest_secrets
 from kioskd.access.enrolment import Sample, sample_photos
-from kioskd.daemon.remote.steps import AtTheDoor, Done, Slow, Step
+from kioskd.daemon.remote.dispatcher import AtTheDoor, Done, Slow, Step
 from kioskd.mqtt.commands import PEOPLE_PAGE, Capture, Enroll, Export, List, Remove, Update
 from kioskd.mqtt.envelope import Signed
 from kioskd.mqtt.messages import Captured, Enrolled, Exported, Listed, Removed

@@ -15,7 +15,7 @@ from kioskd.mqtt.topics import topic
 MAX_UNREAD = 4  # Beyond that paho's thread waits, and a flood stays at the broker.
 
 
-class Reader:
+class CommandReader:
     def __init__(
         self,
         door: str,

@@ -4,8 +4,8 @@ from functools import partial
 
 from kioskd.access.people import faces_digest
 from kioskd.daemon.policy import Policy
+from kioskd.daemon.remote.dispatcher import Done, Slow, Step
 from kioskd.daemon.remote.reports import Reports
-from kioskd.daemon.remote.steps import Done, Slow, Step
 from kioskd.errors import KioskdError
 from kioskd.match.matcher import Matcher
 from kioskd.mqtt.commands import EVENTS_PAGE, Audit, CheckIn, Compare, Recall, Sync

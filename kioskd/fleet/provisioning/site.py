@@ -136,7 +136,7 @@ def revoke_door(roster: Roster, actor: str, door: str) -> None:
     """The desk stops sending to it at once. The broker refuses it once it has the new list."""
     certificate, known = _certificate_of(roster.folder, door), roster.site.doors.get(door)
     if not (known or certificate.exists()):
-        raise KioskdError("unknown_door", f"No door is called {door!r}. See `kioskd fleet status`.")
+        raise KioskdError("unknown_door", f"No door is called {door!r}. See `kioskd.fleet.survey`.")
     identities = filter(None, (known, identity_in(certificate) if certificate.exists() else None))
     shut_out = {f"shut_out/{each.serial}": door for each in identities if each.serial}
     roster.change_site(actor, {f"doors/{door}": None} | shut_out)

@@ -17,9 +17,8 @@ from kioskd.errors import KioskdError
 from kioskd.fleet.search import Search
 from kioskd.hardware.card_bits import to_bits
 from kioskd.hardware.pins import PinSettings, pin_factory
-from kioskd.lab.demo.cast import ADA
 from kioskd.lab.demo.door import running_door
-from kioskd.lab.demo.stage import Stage
+from kioskd.lab.demo.stage import ADA, DemoCamera
 from kioskd.lab.simulation.visits import visit
 from kioskd.lab.site import ACTOR, START_TIMEOUT_S, ScriptedDesk, Site
 from kioskd.store.audit import Event
@@ -33,7 +32,7 @@ Value = TypeVar("Value")
 
 
 class Pharmacy(NamedTuple):
-    stage: Stage
+    stage: DemoCamera
     present_card: Callable[[], object]
 
 
@@ -47,11 +46,11 @@ def open_pharmacy(site: Site, desk: ScriptedDesk) -> Iterator[Pharmacy]:
             stack.callback(wire.unplug)
             device = stack.enter_context(wire.reader())
             reader = {"kind": "osdp", "name": "OSDP", "port": wire.path, "key": KEY.hex()}
-            pharmacy = Pharmacy(Stage(), lambda: device.submit_event(swipe(read_card(CARD))))
+            pharmacy = Pharmacy(DemoCamera(), lambda: device.submit_event(swipe(read_card(CARD))))
         else:
             print("The osdp extra is not installed, so the pharmacy gets a Wiegand reader.")
             reader = {"kind": "wiegand", "name": "Wiegand", "d0": D0, "d1": D1}
-            pharmacy = Pharmacy(Stage(), _pulse_card)
+            pharmacy = Pharmacy(DemoCamera(), _pulse_card)
         pin_factory("mock").pin(CONTACT).drive_low()
         bundled = site.install(PHARMACY)
         tables = {key: getattr(bundled, key) for key in bundled.model_fields_set}

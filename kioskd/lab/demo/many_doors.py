@@ -9,8 +9,8 @@ from contextlib import ExitStack
 
 from kioskd.errors import KioskdError
 from kioskd.fleet.confirmations import Confirmations
-from kioskd.lab.demo.cast import ENROLLED
 from kioskd.lab.demo.clinic import open_pharmacy, play_a_day
+from kioskd.lab.demo.stage import ENROLLED
 from kioskd.lab.simulation.visits import empty_doorway, photos, save_frames
 from kioskd.lab.site import ACTOR, START_TIMEOUT_S, ScriptedDesk, Site, private_site
 from kioskd.store.changes import PersonChange
@@ -20,7 +20,7 @@ def show_fleet(door_count: int) -> None:
     names = [f"door-{number}" for number in range(2, door_count + 1)]
     absent = names[-1]
     with private_site(names) as (site, desk), ExitStack() as stack:
-        doors = Doors(site, desk)
+        doors = DemoDoors(site, desk)
         try:
             # Before the doors start, so that they all find the kernels compiled.
             print("Adding two people who do not exist to the roster.")
@@ -54,7 +54,7 @@ def show_fleet(door_count: int) -> None:
             doors.stop(names)
 
 
-class Doors:
+class DemoDoors:
     def __init__(self, site: Site, desk: ScriptedDesk) -> None:
         self._site, self._desk = site, desk
         self._processes: dict[str, subprocess.Popen[bytes]] = {}

@@ -11,7 +11,7 @@ from kioskd.fleet.roles import Role
 from kioskd.lab.console import add_accounts, running_console
 from kioskd.lab.demo.door import running_door
 from kioskd.lab.demo.history import made_up_week, write_history
-from kioskd.lab.demo.stage import Stage
+from kioskd.lab.demo.stage import DemoCamera
 from kioskd.lab.simulation.visits import photos, save_frames, visit
 from kioskd.lab.site import ACTOR, START_TIMEOUT_S, ScriptedDesk, Site, private_site
 from kioskd.store.changes import PersonChange
@@ -40,7 +40,7 @@ def show_console() -> None:
         inner = {each: [OFFICE, LABORATORY] if each in SCIENTISTS else [OFFICE] for each in IDS}
         history = list(made_up_week(inner, WAY_IN, WAY_OUT))
         print("Starting four doors. A first start compiles the detector, which takes a while.")
-        stages = {door: Stage() for door in DOORS}
+        stages = {door: DemoCamera() for door in DOORS}
         for door, stage in stages.items():
             settings = site.install(door)
             assert settings.state_dir

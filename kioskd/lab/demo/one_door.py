@@ -10,9 +10,8 @@ from kioskd.errors import KioskdError
 from kioskd.hardware.cameras.choose import choose_source
 from kioskd.hardware.cameras.settings import CameraSettings
 from kioskd.hardware.cameras.source import Source
-from kioskd.lab.demo.cast import ADA, BEN, ENROLLED, PASSERS_BY, STRANGER, photo_files
 from kioskd.lab.demo.door import DemoDoor, demo_door
-from kioskd.lab.demo.stage import Stage
+from kioskd.lab.demo.stage import ADA, BEN, ENROLLED, PASSERS_BY, STRANGER, DemoCamera, photo_files
 from kioskd.lab.simulation.spoofs import held_print, held_screen
 from kioskd.lab.simulation.visits import photos, visit
 from kioskd.validation import checked
@@ -22,7 +21,7 @@ READING_S = 2  # a visitor stays this long to read the screen
 
 
 def show_generated_visitors(screen: bool) -> None:
-    stage = Stage()
+    stage = DemoCamera()
     with demo_door(stage, screen) as door:
 
         def show(caption: str, frames: Iterator[Image]) -> str | None:

@@ -1,18 +1,27 @@
-"""A simulated camera, in front of which the demo sends its visitors."""
+"""The demo's generated people, and the simulated camera in front of which it sends them."""
 
 import time
 from collections.abc import Iterator
 from itertools import cycle
 
+import cv2
+
 from kioskd.access.tracks import LOST_AFTER_S
 from kioskd.arrays import Image
-from kioskd.lab.simulation.visits import FPS, empty_doorway
+from kioskd.lab.simulation.visits import FPS, empty_doorway, photos
 
+ADA, BEN, STRANGER = 7, 0, 5
+PASSERS_BY = [ADA, 1, 2, 3, 4, 6, 8, 9, 10, 11]
+ENROLLED = {"ada": ADA, "ben": BEN}
 # Counted in frames, so that a busy machine that shows fewer still shows enough.
 FRAMES_BETWEEN_VISITORS = round((LOST_AFTER_S + 0.3) * FPS)
 
 
-class Stage:
+def photo_files(name: str) -> list[bytes]:
+    return [cv2.imencode(".jpg", photo)[1].tobytes() for photo in photos(ENROLLED[name])]
+
+
+class DemoCamera:
     def __init__(self) -> None:
         self._empty = cycle(empty_doorway())
         self._visitor: Iterator[Image] = iter(())

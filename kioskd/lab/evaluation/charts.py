@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kioskd.lab.evaluation.comparisons import Comparisons
+from kioskd.lab.evaluation.comparisons import Comparisons, percent
 from kioskd.lab.evaluation.protocol import Trial
-from kioskd.lab.evaluation.share import percent
 
 BINS = 40
 STEPS_A_DECADE = 24

@@ -5,14 +5,14 @@ from collections import Counter
 from typing import Literal, NamedTuple
 
 from kioskd.access.quality import weakness
-from kioskd.lab.evaluation.share import Share, percent
+from kioskd.lab.evaluation.comparisons import Share, percent
 from kioskd.lab.evaluation.study import Study
 
 USABLE, TOLERABLE = 0.9, 0.7  # Of single photos. A visit offers many, so a door does better.
 FEWEST_PEOPLE = 20
 
 
-class Answer(NamedTuple):
+class Conclusion(NamedTuple):
     question: str
     word: Literal["Yes", "No", "Partly", "Not proven"]
     why: str
@@ -25,7 +25,7 @@ class Struggler(NamedTuple):
 
 
 class Conclusions(NamedTuple):
-    answers: list[Answer]
+    answers: list[Conclusion]
     strugglers: list[Struggler]
     advice: list[str]
 
@@ -39,40 +39,40 @@ class Conclusions(NamedTuple):
         )
 
 
-def _safety(study: Study, proven: bool) -> Answer:
+def _safety(study: Study, proven: bool) -> Conclusion:
     question, allowed = "Is it safe?", f"The risk allows 1 in {1 / study.risk:,.0f}."
     strangers, mistaken = study.trial.strangers_accepted(), study.trial.own_mistaken()
     counted = f"{strangers.hits:,} of {strangers.total:,} attempts by strangers got in."
     if strangers.rate > study.risk:
-        return Answer(question, "No", f"{counted} {allowed}")
+        return Conclusion(question, "No", f"{counted} {allowed}")
     if mistaken.rate > study.risk:
         why = f"{mistaken.hits:,} of {mistaken.total:,} attempts were taken for somebody else."
-        return Answer(question, "No", f"{why} {allowed}")
+        return Conclusion(question, "No", f"{why} {allowed}")
     for group, rates in study.groups.items():
         if (share := rates["strangers_accepted"]).rate > study.risk:
-            return Answer(question, "No", f"In {group}, strangers got in: {share}. {allowed}")
-    return Answer(question, "Yes" if proven else "Not proven", f"{counted} {allowed}")
+            return Conclusion(question, "No", f"In {group}, strangers got in: {share}. {allowed}")
+    return Conclusion(question, "Yes" if proven else "Not proven", f"{counted} {allowed}")
 
 
-def _usability(study: Study) -> Answer:
+def _usability(study: Study) -> Conclusion:
     own = study.trial.own_accepted()
     why = f"The right person was let in on {own.hits:,} of {own.total:,} photos ({own.rate:.0%})."
     if own.rate >= USABLE:
-        return Answer("Is it usable?", "Yes", why)
-    return Answer("Is it usable?", "Partly" if own.rate >= TOLERABLE else "No", why)
+        return Conclusion("Is it usable?", "Yes", why)
+    return Conclusion("Is it usable?", "Partly" if own.rate >= TOLERABLE else "No", why)
 
 
-def _evidence(study: Study) -> Answer:
+def _evidence(study: Study) -> Conclusion:
     question, tried = "Is that enough evidence?", study.trial.strangers_accepted().total
     needed = math.ceil(3 / study.risk)  # None in so many puts the rate under the risk, 95 in 100.
     had = f"There were {tried:,} attempts by {len(study.albums):,} people as strangers"
     if tried < needed:
         shown = percent(Share(0, tried).upper_bound or 1)
         why = f"{had}, which can only show a rate under {shown}. It takes {needed:,}."
-        return Answer(question, "No", why)
+        return Conclusion(question, "No", why)
     if len(study.albums) < FEWEST_PEOPLE:
-        return Answer(question, "No", f"{had}. It takes {FEWEST_PEOPLE} people or more.")
-    return Answer(question, "Yes", f"{had}.")
+        return Conclusion(question, "No", f"{had}. It takes {FEWEST_PEOPLE} people or more.")
+    return Conclusion(question, "Yes", f"{had}.")
 
 
 def _strugglers(study: Study) -> list[Struggler]:
@@ -102,7 +102,7 @@ def _why_refused(study: Study, person: str) -> str:
 
 
 def _advice(
-    safe: Answer, usable: Answer, evidence: Answer, strugglers: list[Struggler]
+    safe: Conclusion, usable: Conclusion, evidence: Conclusion, strugglers: list[Struggler]
 ) -> list[str]:
     advice = []
     if safe.word == "No":

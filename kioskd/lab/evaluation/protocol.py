@@ -12,8 +12,7 @@ import numpy as np
 
 from kioskd.arrays import Array, Vector
 from kioskd.choices import ENROLLED_PHOTOS
-from kioskd.lab.evaluation.comparisons import Comparisons
-from kioskd.lab.evaluation.share import Share
+from kioskd.lab.evaluation.comparisons import Comparisons, Share
 from kioskd.match.gallery import MATCH_MARGIN, NOBODY, Gallery
 
 Albums = Mapping[str, Sequence[Vector | None]]  # None stands for a photo with no face found.
@@ -43,7 +42,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Naming:
     """Whom the door took an attempt for, with and without that person in the gallery."""
 
     attempt: Attempt
@@ -57,7 +56,7 @@ class Verdict:
 @dataclass(frozen=True)
 class Trial:
     comparisons: Comparisons
-    verdicts: list[Verdict]
+    verdicts: list[Naming]
 
     def own_accepted(self, among: Collection[str] | None = None) -> Share:
         own = (each for each in self._of(among) if each.attempt.own)
@@ -73,7 +72,7 @@ class Trial:
         seen = (each for each in self._of(among) if each.attempt.vector is not None)
         return Share.of([each.as_stranger is not None for each in seen])
 
-    def _of(self, people: Collection[str] | None) -> list[Verdict]:
+    def _of(self, people: Collection[str] | None) -> list[Naming]:
         return [each for each in self.verdicts if people is None or each.attempt.person in people]
 
 
@@ -103,13 +102,13 @@ def run_protocol(
     comparisons = split.comparisons(
         list(gallery.people), np.reshape(scores, (len(scores), len(gallery)))
     )
-    verdicts = [Verdict(each) for each in split.attempts if each.vector is None]
+    verdicts = [Naming(each) for each in split.attempts if each.vector is None]
     for attempt, row, is_own in zip(split.seen, scores, comparisons.is_own, strict=True):
         if (attempt.person, attempt.photo) in unclear:
-            verdicts.append(Verdict(attempt))
+            verdicts.append(Naming(attempt))
             continue
         own = gallery.decide(row, int(is_own.argmax())) if is_own.any() else NOBODY
         stranger = gallery.decide(np.where(is_own, -np.inf, row))
         clearances = own.margin - MATCH_MARGIN, stranger.margin - MATCH_MARGIN
-        verdicts.append(Verdict(attempt, gallery.decide(row).person, stranger.person, *clearances))
+        verdicts.append(Naming(attempt, gallery.decide(row).person, stranger.person, *clearances))
     return Trial(comparisons, verdicts)

@@ -13,8 +13,8 @@ from kioskd.arrays import Array
 from kioskd.lab.evaluation.albums import Photo
 from kioskd.lab.evaluation.baseline import SIDE_PX, PixelEigenfaces
 from kioskd.lab.evaluation.charts import clearance_histogram, error_curves
+from kioskd.lab.evaluation.comparisons import percent
 from kioskd.lab.evaluation.conclusions import Conclusions
-from kioskd.lab.evaluation.share import percent
 from kioskd.lab.evaluation.study import Study
 from kioskd.lab.stage_sheet import as_grey
 from kioskd.match.eigenfaces import Eigenfaces

@@ -7,8 +7,8 @@ from typing import Any
 from kioskd.errors import KioskdError
 from kioskd.lab.evaluation.albums import Photo, unclear_in
 from kioskd.lab.evaluation.baseline import run_baseline
+from kioskd.lab.evaluation.comparisons import Share
 from kioskd.lab.evaluation.protocol import run_protocol, split_albums
-from kioskd.lab.evaluation.share import Share
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import Matcher
 

@@ -8,7 +8,7 @@ import numpy as np
 from kioskd.arrays import Array
 from kioskd.lab.simulation import canvas
 from kioskd.lab.simulation.canvas import COLUMNS, EYE_DISTANCE_PX, ORIGIN_PX, X, Y
-from kioskd.lab.simulation.person import Person
+from kioskd.lab.simulation.person import GeneratedPerson
 
 MOUTH_SHADE = np.array([0.5, 0.5, 0.6, 1], np.float32)
 LIP_LINE = 1.08
@@ -21,7 +21,7 @@ class Pose(NamedTuple):
     mouth_open: float = 0  # 0 to 1
 
 
-def draw_head(person: Person, pose: Pose) -> Array:
+def draw_head(person: GeneratedPerson, pose: Pose) -> Array:
     """BGR and opacity on the canvas, the colours already multiplied by the opacity."""
     paint = person.paint
     if pose.eyes_shut:

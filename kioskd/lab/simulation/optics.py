@@ -9,7 +9,7 @@ from kioskd.arrays import Array, Image
 from kioskd.imaging.geometry import affine_matrix
 from kioskd.lab.simulation import canvas
 from kioskd.lab.simulation.head import Pose, draw_head
-from kioskd.lab.simulation.person import Person
+from kioskd.lab.simulation.person import GeneratedPerson
 from kioskd.lab.simulation.scene import Stance
 
 Surface = Literal["skin", "paper", "display"]
@@ -42,7 +42,7 @@ def lit_by_screen(
 
 
 def screen_glow(
-    view: Image, person: Person, stance: Stance, surface: Surface, strength: float
+    view: Image, person: GeneratedPerson, stance: Stance, surface: Surface, strength: float
 ) -> Array:
     """The screen's light on each place, as a share of the room's, which is `strength` head on.
 

@@ -21,7 +21,7 @@ CAST = (
 )
 
 
-class Person(NamedTuple):
+class GeneratedPerson(NamedTuple):
     paint: Array  # BGR and opacity, in the mean shape, so that eyes and lips are at known places
     paint_pixels: Array  # for each pixel of this person's own shape, where to find its paint
     depth: Array  # towards the camera, in eye distances, in this person's own shape
@@ -30,7 +30,7 @@ class Person(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def invent_person(number: int) -> Person:
+def invent_person(number: int) -> GeneratedPerson:
     rng = np.random.default_rng(CAST[number] if number < len(CAST) else number + max(CAST))
     shapes, textures = load_face_model()
     shape = shapes[0] + rng.normal(0, 0.9, len(shapes) - 1).clip(-1.8, 1.8) @ shapes[1:]
@@ -47,7 +47,9 @@ def invent_person(number: int) -> Person:
     paint = _with_hair(face, shapes[0], np.array(hair_colour), rng)
     pixels = canvas.in_pixels(canvas.bent_places(shape, shapes[0]) + _quirks(rng))
     skin = np.average(face, axis=(0, 1), weights=bump(0.6j, 0.6, 0.5))
-    return Person(paint, pixels, canvas.sampled(_depth(), pixels), skin, rng.uniform(30, 150, 3))
+    return GeneratedPerson(
+        paint, pixels, canvas.sampled(_depth(), pixels), skin, rng.uniform(30, 150, 3)
+    )
 
 
 def _quirks(rng: np.random.Generator) -> Shape:

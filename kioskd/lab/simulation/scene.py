@@ -10,7 +10,7 @@ from kioskd.arrays import Array, Image
 from kioskd.imaging.geometry import affine_matrix, as_points
 from kioskd.lab.simulation import canvas
 from kioskd.lab.simulation.head import Pose, draw_head
-from kioskd.lab.simulation.person import Person
+from kioskd.lab.simulation.person import GeneratedPerson
 
 WIDTH_PX, HEIGHT_PX = 640, 480
 NOISE_LEVELS = 2
@@ -50,7 +50,7 @@ def lobby() -> Image:
     return (cv2.GaussianBlur(view, (0, 0), 1.3) * light[..., None]).astype(np.uint8)
 
 
-def draw_person(backdrop: Image, person: Person, pose: Pose, stance: Stance) -> Image:
+def draw_person(backdrop: Image, person: GeneratedPerson, pose: Pose, stance: Stance) -> Image:
     view = backdrop.copy()
     for half, colour in ((NECK, person.skin * 0.72), (SHIRT, person.shirt)):
         outline = np.r_[half, -half[::-1].conj()] * stance.eye_distance_px + stance.between_eyes_px

@@ -28,7 +28,7 @@ FINE_ANCHORS = np.r_[
 ]  # fmt: skip
 
 
-class Plan(NamedTuple):
+class StagePlan(NamedTuple):
     grid: EdgeGrid
     width: int
     epochs: int
@@ -36,16 +36,16 @@ class Plan(NamedTuple):
 
 
 PLANS = [
-    Plan(EdgeGrid(8, 4, WHOLE_PATCH), 128, 24, 25_000),
-    Plan(EdgeGrid(12, 4, WHOLE_PATCH), 224, 16, 50_000),
-    Plan(EdgeGrid(16, 3, COARSE_ANCHORS), 192, 12, 70_000),
-    Plan(EdgeGrid(20, 4, FINE_ANCHORS), 192, 10, 90_000),
-    Plan(EdgeGrid(32, 3, FINE_ANCHORS), 160, 10),
+    StagePlan(EdgeGrid(8, 4, WHOLE_PATCH), 128, 24, 25_000),
+    StagePlan(EdgeGrid(12, 4, WHOLE_PATCH), 224, 16, 50_000),
+    StagePlan(EdgeGrid(16, 3, COARSE_ANCHORS), 192, 12, 70_000),
+    StagePlan(EdgeGrid(20, 4, FINE_ANCHORS), 192, 10, 90_000),
+    StagePlan(EdgeGrid(32, 3, FINE_ANCHORS), 160, 10),
 ]
 MASKED_PLANS = [
-    Plan(EdgeGrid(8, 4, WHOLE_PATCH), 96, 12, 6000),
-    Plan(EdgeGrid(12, 4, WHOLE_PATCH), 160, 10, 14_000),
-    Plan(EdgeGrid(16, 4, COARSE_ANCHORS), 160, 10, 25_000),
+    StagePlan(EdgeGrid(8, 4, WHOLE_PATCH), 96, 12, 6000),
+    StagePlan(EdgeGrid(12, 4, WHOLE_PATCH), 160, 10, 14_000),
+    StagePlan(EdgeGrid(16, 4, COARSE_ANCHORS), 160, 10, 25_000),
 ]
 STARTS_PER_FACE = 2
 UNSEEN_PICTURES = 6000
@@ -56,7 +56,7 @@ FACES_LOST = 0.005  # By each early check, of those that the last would pass.
 
 def add_stage(
     landmarks: Landmarks,
-    plan: Plan,
+    plan: StagePlan,
     examples: Examples,
     snow: Snow,
     faceless: Iterator[Pyramid],
@@ -128,7 +128,7 @@ def _placed_so_far(landmarks: Landmarks, examples: Examples, rng: Generator) -> 
 
 
 def _face_lessons(
-    plan: Plan, examples: Examples, mean: Shape, shapes: Array, rng: Generator
+    plan: StagePlan, examples: Examples, mean: Shape, shapes: Array, rng: Generator
 ) -> Lessons:
     # New faces are placed worse than these, which the stages know. Borrowed errors make up for it.
     errors = (shapes - examples.shapes[:, None])[examples.exact].reshape(-1, len(mean))

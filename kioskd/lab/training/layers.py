@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from kioskd.arrays import Array
 from kioskd.imaging.linear import Linear
 from kioskd.lab.training import winograd
-from kioskd.match.portrait import HEIGHT_PX, PLANES, WIDTH_PX, planes
+from kioskd.match.network import HEIGHT_PX, PLANES, WIDTH_PX, planes
 
 MATRIX_RATE, DECAY, OTHER_RATE = 0.02, 0.04, 0.004
 WARM_UP_STEPS = 50
@@ -95,13 +95,14 @@ class Descent:
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
-    """Muon's Newton-Schulz iteration. PyTorch's own runs in bfloat16, which few processors have."""
+    """Muon's Newton-Schulz iteration. PyTorch's own needs bfloat16, which few processors have."""
     wide = matrix / (matrix.norm() + 1e-7)
-    for _ in range(5):
-        gram = wide @ wide.T
-        polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
-        wide = torch.addmm(wide, polynomial, wide, beta=3.4445)
-    return wide
+    with quick_arithmetic():
+        for _ in range(5):
+            gram = wide @ wide.T
+            polynomial = torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+            wide = torch.addmm(wide, polynomial, wide, beta=3.4445)
+    return wide.float()
 
 
 @torch.no_grad()

@@ -17,14 +17,12 @@ from kioskd.imaging.linear import Linear
 from kioskd.imaging.pyramid import Pyramid
 from kioskd.lab.training.calibration import calibrate
 from kioskd.lab.training.eigenspace import COHORT, fit_eigenspace, scatter, strongest_axes
-from kioskd.lab.training.lamps import Lamps
 from kioskd.lab.training.photos import TrainingFace, is_cohort_sitter, load_scenes
-from kioskd.lab.training.variations import Variations
+from kioskd.lab.training.variations import Lamps, Variations
 from kioskd.match.channels import LEARNED, describe
 from kioskd.match.eigenfaces import Eigenfaces
 from kioskd.match.face_space import SIDE_PX, FaceSpace, standardised
-from kioskd.match.network import Network
-from kioskd.match.portrait import portrait_in
+from kioskd.match.network import Network, portrait_in
 from kioskd.match.threshold import Calibration
 from kioskd.match.warp import ShapeWarp, Upright
 from kioskd.tables import Tables, save_tables

@@ -8,8 +8,8 @@ from kioskd.arrays import Array, Grey
 from kioskd.imaging.geometry import Shape
 from kioskd.lab.training.disguises import with_glasses, with_shine
 from kioskd.lab.training.identities import CANVAS_FACE_PX, CANVAS_PX
-from kioskd.lab.training.lamps import Lamps
-from kioskd.match.portrait import FACE_PX, HEIGHT_PX, INNER, WIDTH_PX
+from kioskd.lab.training.variations import Lamps
+from kioskd.match.network import FACE_PX, HEIGHT_PX, INNER, WIDTH_PX
 
 BANK = 2000  # Each kind of overlay is drawn this many times, once, on the mean face.
 SIZE = WIDTH_PX, HEIGHT_PX

@@ -8,13 +8,12 @@ import numpy as np
 
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
-from kioskd.lab.training.detector import BARE, MASKED, train_detector
+from kioskd.lab.training.detector import BARE, MASKED, train_detector, train_skin
 from kioskd.lab.training.identities import SMALLEST_FACE_PX, Identities, faces_of, list_photos
-from kioskd.lab.training.lamps import Lamps
 from kioskd.lab.training.matcher import train_matcher
 from kioskd.lab.training.photos import TrainingFace, load_faces
 from kioskd.lab.training.portraits import Portraits
-from kioskd.lab.training.skin import train_skin
+from kioskd.lab.training.variations import Lamps
 
 log = logging.getLogger(__name__)
 

@@ -1,22 +1,48 @@
 """Synthetic pose, light, blur, noise and occlusion: what cameras do that the photos lack."""
 
+from collections import defaultdict
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from kioskd.arrays import Array, Grey
 from kioskd.detect.face import LEFT_EYE, NOSE_TIP, RIGHT_EYE
-from kioskd.imaging.geometry import Shape, fit_similarity
+from kioskd.imaging.geometry import Shape, affine_matrix, fit_similarity
 from kioskd.lab.training.disguises import with_glasses, with_mask, with_shine
-from kioskd.lab.training.lamps import Lamps
-from kioskd.lab.training.photos import MIRRORED_LANDMARKS, TrainingFace
+from kioskd.lab.training.photos import MIRRORED_LANDMARKS, YALE_FIVE, TrainingFace, five_of
 
+FRONTAL_LAMP = "A+000E+00.jpg"
 CANVAS_PX = 152
 FACE_PX = 96
 _ROWS, _COLUMNS = np.mgrid[:CANVAS_PX, :CANVAS_PX]
 _MIDDLE = (CANVAS_PX - 1) / 2 * (1 + 1j)
 _GRID = ((_COLUMNS + 1j * _ROWS - _MIDDLE) / FACE_PX).astype(np.complex64)  # in face widths
 _FACE = (slice(CANVAS_PX // 4, -CANVAS_PX // 4, 4),) * 2
+
+
+class Lamps:
+    """A photo divided by the same sitter's frontally lit one leaves the light alone."""
+
+    def __init__(self, faces: list[TrainingFace]) -> None:
+        photos = {
+            tuple(face.name.split("/")): cv2.GaussianBlur(face.grey.astype(np.float32), (0, 0), 1)
+            for face in faces
+            if face.source == "yale-b"
+        }
+        by_lamp = defaultdict(list)
+        for (sitter, lamp), photo in photos.items():
+            by_lamp[lamp].append((photo + 4) / (photos[sitter, FRONTAL_LAMP] + 4))
+        self._shadings = [np.array(shadings) for shadings in by_lamp.values()]
+
+    def shading(self, shape: Shape, side_px: int, rng: Generator) -> Array:
+        """What to multiply a square picture of this face by."""
+        sitters = self._shadings[rng.integers(len(self._shadings))]
+        lamp = sitters[rng.integers(len(sitters), size=2)].mean(axis=0)
+        ambient = rng.uniform(0, 0.7) ** 2
+        placing = affine_matrix(*fit_similarity(YALE_FIVE, five_of(shape)))
+        shading = ambient + (1 - ambient) * lamp
+        return cv2.warpAffine(shading, placing, (side_px,) * 2, borderMode=cv2.BORDER_REPLICATE)
 
 
 class Variations:

@@ -19,6 +19,7 @@ from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.hardware.pins import pin_factory
 from kioskd.lab.simulation import visits
+from kioskd.lab.simulation.rs485 import KEY, Wire
 from kioskd.store.state import DATABASE_NAME, Store
 from tests.support.broker import broker
 from tests.support.site import site
@@ -153,3 +154,14 @@ def test_a_clock_that_went_back_is_named(tmp_path):
 def test_a_full_disk_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "MIN_FREE_MB", shutil.disk_usage(tmp_path).total)
     assert "is free" in only_failure(machine.check_disk(Settings(state_dir=tmp_path)))
+
+
+def test_an_osdp_reader_that_is_silent_is_named_beside_one_that_answers(tmp_path):
+    wire = Wire(tmp_path / "bus")
+    link = {"kind": "osdp", "port": wire.path, "key": KEY.hex()}
+    readers = [link | {"name": "in", "address": 0}, link | {"name": "out", "address": 1}]
+    with wire.reader():
+        findings = list(machine.check_osdp(Settings(state_dir=tmp_path, readers=readers)))
+    wire.unplug()
+    assert [finding.verdict for finding in findings] == ["ok", "FAIL"]
+    assert "out is silent" in only_failure(findings)

@@ -21,14 +21,16 @@ A_MOMENT_S = 0.19  # about a blink, or a syllable
 SIGNS_NEEDED, SIGNS_WHEN_WARY = 2, 4  # One may be a glint.
 
 
-class Signs:
+class SignsOfLife:
     def __init__(self) -> None:
         self._looks: deque[tuple[float, Patch]] = deque()
         self._signs: deque[tuple[float, Sign, float]] = deque()
         self._promising: Patch | None = None
         self.wary = False
         # Unbound, or the cycle of references would keep a visitor's face after they have left.
-        self._choosers = cycle([Signs._most_turned, Signs._a_moment_ago, Signs._midway])
+        self._choosers = cycle(
+            [SignsOfLife._most_turned, SignsOfLife._a_moment_ago, SignsOfLife._midway]
+        )
 
     @property
     def seen(self) -> set[Sign]:

@@ -10,7 +10,7 @@ from kioskd.mqtt.messages import Status
 DOORS_A_TURN = 10  # Then the loop serves others.
 
 
-class Glance(NamedTuple):
+class DoorTile(NamedTuple):
     door: str
     state: str  # Such as locked, open, locked down or offline
     in_sync: bool  # Its own signature covers the roster as it is now.
@@ -22,7 +22,7 @@ class Glance(NamedTuple):
         return bool(self.problems) or self.state in ("offline", "fire release", "open in lockdown")
 
 
-class Board:
+class Overview:
     def __init__(self, desk: Desk, watch: Watch) -> None:
         self._desk, self.watch = desk, watch
         self._wanted: dict[str, tuple[str, str]] = {}
@@ -40,7 +40,7 @@ class Board:
         self._wanted, self._wanted_at = digests, moment
         return True
 
-    def glances(self, doors: list[str]) -> list[Glance]:
+    def tiles(self, doors: list[str]) -> list[DoorTile]:
         site, link = self._desk.roster.site, self._desk.link
         wanted = self._wanted if self._wanted_at == self._moment() else {}
         found = []
@@ -51,8 +51,8 @@ class Board:
             problems = [*filter(None, [problem]), *status.faults.values()]
             if site.is_locked(door) and not status.lockdown:
                 problems.insert(0, "The lockdown has not reached it.")
-            in_sync = holds and not problem and link.signs(door)
-            found.append(Glance(door, _state(status), in_sync, problems, status))
+            in_sync = holds and not problem and link.is_signing(door)
+            found.append(DoorTile(door, _state(status), in_sync, problems, status))
         return found
 
     def _moment(self) -> object:
