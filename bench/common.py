@@ -8,6 +8,7 @@ import numpy as np
 
 SHARED = Path(os.environ.get("KIOSKD_SHARED", Path(__file__).parents[2] / "shared"))
 TEST = SHARED / "data/test"
+YUNET = SHARED / "models/yunet.onnx"
 MOBILEFACENET = SHARED / "models/mobilefacenet.onnx"
 
 

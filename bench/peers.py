@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bench.common import SHARED
+from bench.common import YUNET
 from kioskd.detect.finder import FaceFinder
 
 YUNET_FACE_PX = 20
@@ -23,9 +23,7 @@ def kioskd(min_face_px, method="snow"):
 
 def yunet_faces(min_face_px, least_score):
     """YuNet's own rows, with their five points, in the frame's pixels."""
-    network = cv2.FaceDetectorYN.create(
-        str(SHARED / "models/yunet.onnx"), "", (160, 120), least_score
-    )
+    network = cv2.FaceDetectorYN.create(str(YUNET), "", (160, 120), least_score)
     shrink = min_face_px / YUNET_FACE_PX
 
     def detect(image):

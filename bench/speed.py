@@ -1,67 +1,185 @@
 """Time on one core, beside the peers and in the same run."""
 
+import time
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import cv2
 import numpy as np
 
-from bench import peers
-from bench.common import MOBILEFACENET, TEST, interleaved_ms, print_table
+from bench import peers, screens
+from bench.common import TEST, interleaved_ms, print_table
+from bench.networks import RUNTIMES
+from kioskd.access.backoff import Backoff
+from kioskd.choices import DEFAULT_MIN_FACE_PX, STILL_MIN_FACE_PX
+from kioskd.daemon.pipeline import build_pipeline
+from kioskd.daemon.settings import Settings
 from kioskd.detect.finder import FaceFinder
-from kioskd.imaging.pyramid import Pyramid
+from kioskd.hardware.cameras.recording import recorded_frames
+from kioskd.lab.simulation.scene import with_noise
+from kioskd.lab.stills import StillReader
 from kioskd.match.covering import covering
 from kioskd.match.gallery import Gallery
 from kioskd.match.matcher import load_matcher
+from kioskd.store.state import Store
+from kioskd.store.templates import Templates
+from tests.support.replays import enrol_pictures
+
+WIDTH_PX, HEIGHT_PX = 640, 480
+PEOPLE, FRAMES, DOOR_FPS = 1000, 60, 15
+FACES = {
+    "Georgia Tech": "people/georgia-tech/*/*.jpg",
+    "MUCT": "people/muct/*/*.jpg",
+    "London": "people/london/*/*.jpg",
+    "NUAA": "people/nuaa/*/*.jpg",
+}
+SCENES = {"News photos": "detection/fddb/*.jpg", "No face": "backgrounds/*.jpg"}
 
 
-def frames(pattern="people/georgia-tech/*/0[28].jpg"):
-    return [cv2.resize(cv2.imread(str(p)), (640, 480)) for p in sorted(TEST.glob(pattern))[:100]]
+def photos(pattern):
+    paths = sorted(TEST.glob(pattern))
+    return [cv2.imread(str(paths[n * len(paths) // FRAMES])) for n in range(FRAMES)]
+
+
+def framed(image):
+    """As large as fits a door's frame, whose sides are filled from its edges."""
+    scale = min(WIDTH_PX / image.shape[1], HEIGHT_PX / image.shape[0])
+    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    down, across = HEIGHT_PX - image.shape[0], WIDTH_PX - image.shape[1]
+    sides = down // 2, down - down // 2, across // 2, across - across // 2
+    return cv2.copyMakeBorder(image, *sides, cv2.BORDER_REPLICATE)
+
+
+def frames(sets):
+    return {name: [framed(photo) for photo in photos(pattern)] for name, pattern in sets.items()}
+
+
+def compare(title, times):
+    """`times` has each contender's, for each set. Speed is against the fastest runtime."""
+    contenders = next(iter(times.values()))
+    rows = [[name, *(f"{ms[name]:.2f}" for ms in times.values())] for name in contenders]
+    speeds = [min(ms[each] for each in RUNTIMES) / ms["kioskd"] for ms in times.values()]
+    print_table(f"{title}, ms", ["", *times], [*rows, ["Speed", *(f"{x:.1f}×" for x in speeds)]])
+
+
+def race(title, contenders, sets):
+    compare(title, {name: interleaved_ms(contenders, images) for name, images in sets.items()})
 
 
 def detection():
-    finder = FaceFinder()
+    theirs = {name: runtime(DEFAULT_MIN_FACE_PX).detect for name, runtime in RUNTIMES.items()}
+    race(
+        "Detection with landmarks", {"kioskd": FaceFinder().find, **theirs}, frames(FACES | SCENES)
+    )
+
+
+def other_detectors():
     contenders = {
-        "kioskd": lambda image: finder.locate(image, Pyramid(image)),
-        "kioskd, with 68 landmarks": finder.find,
-        "The same, with the skin gate": FaceFinder(skin_gate=True).find,
-        "kioskd, `skin`": FaceFinder("skin").find,
-        "kioskd, `haar`": FaceFinder("haar").find,
-        **peers.installed_peers(finder.min_face_px),
+        "kioskd": FaceFinder().find,
+        "With the skin gate": FaceFinder(skin_gate=True).find,
+        "`skin`": FaceFinder("skin").find,
+        "`haar`": FaceFinder("haar").find,
+        **peers.installed_peers(DEFAULT_MIN_FACE_PX),
     }
-    runs = [interleaved_ms(contenders, each, 3) for each in (frames(), frames("backgrounds/*.jpg"))]
-    rows = [
-        [name, *(f"{ms[name]:.2f} ms ({ms['YuNet'] / ms[name]:.2f}×)" for ms in runs)]
-        for name in contenders
-    ]
-    print_table("640×480, faces from 80 px (against YuNet)", ["", "One face", "No face"], rows)
+    times = {
+        name: interleaved_ms(contenders, each, 1) for name, each in frames(FACES | SCENES).items()
+    }
+    rows = [[name, *(f"{ms[name]:.2f}" for ms in times.values())] for name in contenders]
+    print_table("Other detectors, ms", ["", *times], rows)
 
 
 def frame_to_name():
     finder, matcher = FaceFinder(), load_matcher()
-    images = frames()
-    gallery = _filled(matcher, len(matcher.likeness_signs), 1000)
-    yunet = peers.yunet_faces(finder.min_face_px, 0.6)
-    network = cv2.FaceRecognizerSF.create(str(MOBILEFACENET), "")
-    templates = np.random.default_rng(0).standard_normal((1000, 128), np.float32)
+    gallery = _filled(matcher, PEOPLE)
 
     def ours(image):
         faces = [face for face in finder.find(image)[:1] if not covering(image, face)]
-        vectors = [matcher.embed(image, face) for face in faces]
-        return [gallery.identify(vector) for vector in vectors if vector is not None]
+        return gallery.identify_all(image, faces)
 
-    def theirs(image):
-        vectors = [network.feature(network.alignCrop(image, row)) for row in yunet(image)[:1]]
-        return [(templates @ vector[0]).argmax() for vector in vectors]
+    theirs = {name: runtime(DEFAULT_MIN_FACE_PX).name for name, runtime in RUNTIMES.items()}
+    race("Frame to name", {"kioskd": ours, **theirs}, frames(FACES))
 
-    ms = interleaved_ms({"kioskd": ours, "YuNet and MobileFaceNet": theirs}, images)
-    rows = [
-        [name, f"{each:.2f} ms", f"{max(ms.values()) / each:.1f}×"] for name, each in ms.items()
-    ]
-    print_table("Frame to name, 1,000 enrolled", ["", "Time", "Speed"], rows)
+
+def identify():
+    """Every face from 40 px, in photos as they are. The gallery holds each, so all checks run."""
+    sets = {
+        name: photos(pattern) for name, pattern in (FACES | SCENES).items() if name != "No face"
+    }
+    times = {}
+    for name, images in sets.items():
+        with _enrolled([]) as templates:
+            finder, matcher = FaceFinder(min_face_px=STILL_MIN_FACE_PX), templates.matcher
+            vectors = [
+                matcher.embed(image, face) for image in images for face in finder.find(image)
+            ]
+            templates.gallery.update(
+                {f"{n}": v[None] for n, v in enumerate(vectors) if v is not None}
+            )
+            contenders = {"kioskd": StillReader(templates=templates, threads=1).examine} | {
+                runtime: partial(peer(STILL_MIN_FACE_PX).name, most=None)
+                for runtime, peer in RUNTIMES.items()
+            }
+            times[name] = interleaved_ms(contenders, images)
+    compare("`identify`", times)
+
+
+def visit():
+    """Every frame from an enrolled person's arrival to their grant, or to the end of the clip."""
+    theirs = {name: runtime(DEFAULT_MIN_FACE_PX).name for name, runtime in RUNTIMES.items()}
+    times = {}
+    for name, visits in ("15 frames a second", _live_clips()), ("5 a second", _webcam_clips()):
+        rows = []
+        for doorway, clip in visits:
+            with _enrolled([image for _, image in clip[:: len(clip) // 3]]) as templates:
+                took_s = np.median([_frame_times_s(templates, doorway, clip) for _ in range(3)], 0)
+            ms = interleaved_ms(theirs, [image for _, image in clip[: len(took_s)]], 1)
+            rows += [{"kioskd": 1000 * each, **ms} for each in took_s]
+        times[name] = {each: np.mean([row[each] for row in rows]) for each in rows[0]}
+    compare("A frame of a visit", times)
+
+
+def _live_clips():
+    for path in sorted(TEST.glob("live/*.mp4")):
+        slots = {int(at_s * DOOR_FPS): (at_s, image) for at_s, image in recorded_frames(path)}
+        yield None, [(at_s, framed(image)) for at_s, image in list(slots.values())[: 5 * DOOR_FPS]]
+
+
+def _webcam_clips():
+    for path in sorted(TEST.glob("replay/*/live-*-2.mp4"))[::2]:
+        clip = [(at_s, screens.enlarged(image)) for at_s, image in recorded_frames(path)]
+        yield screens.doorway_of(path), clip
+
+
+def _frame_times_s(templates, doorway, clip):
+    pipeline = build_pipeline(Settings(), templates, lambda _: None, Backoff({}, 0), recording=True)
+    rng, times_s = np.random.default_rng(0), []
+    for index in range(screens.EMPTY_FRAMES if doorway is not None else 0):
+        pipeline.process(with_noise(doorway, rng), (index - screens.EMPTY_FRAMES) / 5)
+    for at_s, image in clip:
+        began_s = time.perf_counter()
+        decisions = pipeline.process(image, at_s)
+        times_s.append(time.perf_counter() - began_s)
+        if decisions:
+            break
+    return times_s
+
+
+@contextmanager
+def _enrolled(pictures):
+    with TemporaryDirectory() as folder:
+        enrol_pictures(Path(folder), pictures)
+        with Store(Path(folder)) as store:
+            templates = Templates(store.people)
+            _fill(templates.gallery, len(templates.matcher.likeness_signs), PEOPLE)
+            yield templates
 
 
 def search():
     matcher = load_matcher()
     sizes = 100, 1000, 10_000, 100_000
-    galleries = {f"{n:,}": _filled(matcher, len(matcher.likeness_signs), n).identify for n in sizes}
+    galleries = {f"{n:,}": _filled(matcher, n).identify for n in sizes}
     ms = interleaved_ms(galleries, _unit_vectors(30, len(matcher.likeness_signs)))
     print_table("Search", ["People", *ms], [["Time", *(f"{each:.2f} ms" for each in ms.values())]])
 
@@ -84,11 +202,14 @@ def large_frames():
     print_table("Faces from 40 px", ["Frame", "One core", "A megapixel", "Two cores", "Gain"], rows)
 
 
-def _filled(matcher, dimensions, people):
-    gallery = Gallery(matcher)
+def _filled(matcher, people):
+    return _fill(Gallery(matcher), len(matcher.likeness_signs), people)
+
+
+def _fill(gallery, dimensions, people):
     for first in range(0, people, 5000):
         vectors = _unit_vectors(min(5000, people - first), dimensions)
-        gallery.update({str(first + n): vector[None] for n, vector in enumerate(vectors)})
+        gallery.update({f"other {first + n}": vector[None] for n, vector in enumerate(vectors)})
     return gallery
 
 
@@ -98,5 +219,5 @@ def _unit_vectors(count, dimensions):
 
 
 def main():
-    for measure in detection, frame_to_name, search, large_frames:
+    for measure in detection, frame_to_name, visit, identify, other_detectors, search, large_frames:
         measure()

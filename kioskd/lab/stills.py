@@ -63,11 +63,11 @@ class StillReader:
     def read(self, path: Path) -> Still:
         photo = (read_photo(path), 1) if self._full_size else read_reduced(path, SEARCHED_SIDE_PX)
         with event.install_recorder("numba:compiler_lock") as compiling:
-            still = self._examine(*photo)
+            still = self.examine(*photo)
         # A kernel's first use compiles or loads it, which is no part of a photo's time.
-        return self._examine(*photo) if compiling.buffer else still
+        return self.examine(*photo) if compiling.buffer else still
 
-    def _examine(self, image: Image, shrink: int) -> Still:
+    def examine(self, image: Image, shrink: int = 1) -> Still:
         began_s = time.perf_counter()
         faces, matches = self._finder.find(image), None
         if self._templates:

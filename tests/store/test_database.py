@@ -5,7 +5,7 @@ import pytest
 from kioskd.access.events import DoorEvent
 from kioskd.access.people import new_person
 from kioskd.errors import KioskdError
-from kioskd.store import audit, commands
+from kioskd.store import audit, state
 from kioskd.store.database import Database
 from kioskd.store.people import Faces
 from kioskd.store.state import LOCAL, Store
@@ -52,7 +52,7 @@ def test_a_damaged_file_is_named_with_the_fix(tmp_path):
 
 def test_storage_does_not_grow_without_bound(store, monkeypatch):
     monkeypatch.setattr(audit, "KEPT_EVENTS", 100)
-    monkeypatch.setattr(commands, "KEPT_REPLIES", 100)
+    monkeypatch.setattr(state, "KEPT_REPLIES", 100)
     pages = []
     for start in range(0, 3000, 1000):
         with store.db.transaction():
@@ -65,7 +65,7 @@ def test_storage_does_not_grow_without_bound(store, monkeypatch):
 
 
 def test_a_commands_id_is_kept_for_as_long_as_it_could_be_replayed(store, monkeypatch):
-    monkeypatch.setattr(commands, "KEPT_REPLIES", 1)
+    monkeypatch.setattr(state, "KEPT_REPLIES", 1)
     for command_id, expires_s in (("lasting", 100), ("brief", 1), ("a", 1), ("b", 1)):
         store.commands.remember(command_id, "reply", expires_s, now_s=50)
     assert store.commands.reply_to("lasting")

@@ -62,13 +62,12 @@ def isolated(*command):
 def booted(image, share):
     """`share` is the guest's /mnt. The image itself is never changed.
 
-    Without KVM, a busy guest counts time in instructions, 10⁹ a second, so that the units' own
-    timeouts hold however slow it is. It has no AVX, under whose emulation QEMU 7.2 crashes numpy.
+    A busy guest counts time in instructions, 10⁹ a second, so that the units' own timeouts hold
+    however slow the emulation is. Its processor has no AVX, under which QEMU 7.2 crashes numpy.
     """
-    engine = "kvm" if os.access("/dev/kvm", os.R_OK | os.W_OK) else "tcg -icount shift=0"
     agent = share.with_name("agent.sock")
     options = f"""
-        -accel {engine} -cpu Westmere -smp 1 -m 2048 -nic none -display none -no-reboot
+        -accel tcg -icount shift=0 -cpu Westmere -smp 1 -m 2048 -nic none -display none -no-reboot
         -serial file:{share.with_name("console.log")}
         -kernel {image}/vmlinuz -initrd {image}/initrd.img
         -drive file={image}/disk.img,format=raw,if=virtio,snapshot=on
