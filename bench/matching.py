@@ -62,9 +62,11 @@ def door(name):
     trials = [trial_at(site, name) for site in SITES]
 
     def alone(trial):
-        counted = [each for each in trial.verdicts if each.attempt.vector is not None]
+        enrolled = set(trial.comparisons.people)
+        seen = [each for each in trial.verdicts if each.attempt.vector is not None]
+        counted = [each for each in seen if each.attempt.person in enrolled]
         clear = np.isfinite([each.stranger_clearance for each in counted])
-        own = trial.comparisons.scores[trial.comparisons.is_own & clear[:, None]]
+        own = trial.comparisons.own[clear]
         return (
             f"{(own >= sole_bar(matcher_named(name))).sum() / trial.comparisons.own_attempts:.1%}"
         )

@@ -14,7 +14,7 @@ from kioskd.lab.stills import CORES, StillReader
 from kioskd.match.crops import cut_crop, embed_crop
 from kioskd.match.matcher import Matcher
 
-MAX_COMPARISONS = 100_000_000  # Each takes some 50 bytes.
+MAX_COMPARISONS = 1_000_000_000  # Beyond it, too few scores are kept for exact rates.
 
 
 @dataclass(frozen=True)

@@ -30,22 +30,26 @@ class PixelEigenfaces:
         centred = faces - self.mean
         energies, mixes = np.linalg.eigh(centred @ centred.T)
         kept = np.flatnonzero(energies > 1e-9 * energies[-1])[::-1][:EIGENFACES]
-        self.basis = (mixes[:, kept] / np.sqrt(energies[kept])).T @ centred
+        self.basis = ((mixes[:, kept] / np.sqrt(energies[kept])).T @ centred).astype(np.float32)
 
     def weights(self, faces: Array) -> Array:
-        return (faces - self.mean) @ self.basis.T
+        return (faces - self.mean).astype(np.float32) @ self.basis.T
 
 
 def run_baseline(split: Split) -> dict[str, Comparisons]:
     """By Euclidean distance and by cosine. `split` holds `face_pixels` in place of vectors."""
     space = PixelEigenfaces(np.concatenate(list(split.enrolled.values())))
-    classes = np.array([space.weights(faces).mean(axis=0) for faces in split.enrolled.values()])
-    probes = space.weights(np.array([attempt.vector for attempt in split.seen]))
-    products = (probes @ classes.T).astype(np.float32)
-    probe_lengths = np.linalg.norm(probes, axis=1, keepdims=True).astype(np.float32)
-    class_lengths = np.linalg.norm(classes, axis=1).astype(np.float32)
-    scores = {
-        "euclidean": -np.sqrt(np.maximum(probe_lengths**2 + class_lengths**2 - 2 * products, 0)),
-        "cosine": products / np.maximum(probe_lengths * class_lengths, 1e-9),
+    classes = np.array([space.weights(faces.mean(axis=0)) for faces in split.enrolled.values()])
+    probes = [space.weights(each.vector) for each in split.attempts if each.vector is not None]
+    lengths = np.linalg.norm(classes, axis=1)
+
+    def euclidean(probe: Array) -> Array:
+        return -np.sqrt(np.maximum(probe @ probe + lengths**2 - 2 * (classes @ probe), 0))
+
+    def cosine(probe: Array) -> Array:
+        return classes @ probe / np.maximum(np.linalg.norm(probe) * lengths, 1e-9)
+
+    return {
+        measure.__name__: split.comparisons(list(split.enrolled), map(measure, probes))
+        for measure in (euclidean, cosine)
     }
-    return {name: split.comparisons(list(split.enrolled), each) for name, each in scores.items()}

@@ -28,7 +28,7 @@ class Histogram(NamedTuple):
 
 def error_curves(trial: Trial, matchers: dict[str, Comparisons]) -> Curves:
     """Own attempts accepted, against the false-match rate on a log scale."""
-    count = len(trial.comparisons.strangers)
+    count = trial.comparisons.stranger_count
     decades = math.ceil(math.log10(count + 1))
     places: list[float] = np.linspace(0, 1, decades * STEPS_A_DECADE + 1).tolist()
     lines = {

@@ -1,6 +1,6 @@
 """Every attempt's score against every enrolled person, and the rates that need no door."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from kioskd.arrays import Array
 
 FALSE_MATCH_RATE = 1e-4
+KEPT_SCORES = 200_000
+PAIR = np.dtype([("score", float), ("row", np.int32), ("column", np.int32)])
 
 
 @dataclass(frozen=True)
@@ -45,50 +47,94 @@ def percent(rate: float) -> str:
 
 
 class Comparisons:
-    """`own_attempts` also counts those with no face or no template, which have no score."""
+    """`scores` has a row for each of `visitors`, and a column for each of `people`.
+
+    A large site has too many strangers' scores to hold. The highest are kept, since every reported
+    rate rests on those, and an even sample of the rest, for the charts.
+    `own_attempts` also counts those with no face or no template, which have no score.
+    """
 
     def __init__(
-        self, visitors: Sequence[str], people: Sequence[str], scores: Array, own_attempts: int
+        self,
+        visitors: Sequence[str],
+        people: Sequence[str],
+        scores: Iterable[Array],
+        own_attempts: int,
     ) -> None:
-        self.visitors, self.people, self.scores = visitors, people, scores
-        self.own_attempts = own_attempts
+        self.visitors, self.people, self.own_attempts = visitors, people, own_attempts
         columns = {person: column for column, person in enumerate(people)}
-        own_columns = np.array([columns.get(person, -1) for person in visitors], int)
-        self.is_own = own_columns[:, None] == np.arange(len(people))
-        self.own = np.sort(scores[self.is_own])
-        self.strangers = np.sort(scores[~self.is_own])
+        self._is_enrolled = np.array([person in columns for person in visitors], bool)
+        self.stranger_count = len(visitors) * len(people) - int(self._is_enrolled.sum())
+        self._stride = self.stranger_count // KEPT_SCORES + 1
+        self._rivals = np.full(len(visitors), np.array((-np.inf, 0, 0), PAIR))
+        own, sample, highest = [], [np.zeros(0)], _Highest()
+        for row, (visitor, each) in enumerate(zip(visitors, scores, strict=True)):
+            strangers = np.array(each, float)
+            if visitor in columns:
+                own.append(strangers[columns[visitor]])
+                strangers[columns[visitor]] = -np.inf
+            if people:
+                self._rivals[row] = strangers.max(), row, strangers.argmax()
+            sample.append(strangers[row % self._stride :: self._stride].copy())
+            highest.offer(row, strangers)
+        self.own, self._highest = np.array(own), np.sort(highest.pairs(), order="score")[::-1]
+        self._sample = -np.sort(-np.concatenate(sample))
 
     def rank_1(self) -> Share:
-        rivals = self.scores.max(axis=1, where=~self.is_own, initial=-np.inf)
-        best = self.scores[self.is_own] > rivals[self.is_own.any(axis=1)]
+        best = self.own > self._rivals["score"][self._is_enrolled]
         return Share(int(best.sum()), self.own_attempts)
 
     def threshold(self, false_match_rate: float = FALSE_MATCH_RATE) -> float:
         """The score that no more than that share of strangers' comparisons exceed."""
-        allowed = int(len(self.strangers) * false_match_rate + 1e-9)
-        if allowed >= len(self.strangers):
+        allowed = int(self.stranger_count * false_match_rate + 1e-9)
+        if allowed >= self.stranger_count:
             return -np.inf
-        return float(self.strangers[-1 - allowed])
+        if allowed < len(self._highest):
+            return float(self._highest["score"][allowed])
+        return float(self._sample.take(allowed // self._stride, mode="clip"))
 
     def accepted_at(self, false_match_rate: float = FALSE_MATCH_RATE) -> Share:
         return Share(int((self.own > self.threshold(false_match_rate)).sum()), self.own_attempts)
 
     def false_matches(
-        self, threshold: float, visitors: Collection[str], people: Collection[str] | None = None
+        self, visitors: Collection[str], people: Collection[str] | None = None
     ) -> Share:
-        """Among those visitors' comparisons with those people, or with everyone."""
-        rows = np.flatnonzero([person in visitors for person in self.visitors])
-        columns = np.flatnonzero([people is None or person in people for person in self.people])
-        block = np.ix_(rows, columns)
-        return Share.of(self.scores[block][~self.is_own[block]] > threshold)
+        """Among those visitors' comparisons with those people, or with everyone.
+
+        They are counted at the one threshold that gives 1 in 10,000 overall.
+        """
+        people = set(self.people).intersection(self.people if people is None else people)
+        rows = np.array([person in visitors for person in self.visitors])
+        columns = np.array([person in people for person in self.people])
+        own = sum(person in visitors and person in people for person in self.visitors)
+        matches = self._highest[self._highest["score"] > self.threshold()]
+        hits = rows[matches["row"]] & columns[matches["column"]]
+        return Share(int(hits.sum()), int(rows.sum() * columns.sum()) - own)
 
     def closest_pairs(self, count: int) -> list[tuple[int, int]]:
         """The (row, column) of the highest strangers' scores, once for each two people."""
-        scores = np.where(self.is_own, -np.inf, self.scores)
         pairs: dict[frozenset[str], tuple[int, int]] = {}
-        for row in np.argsort(-scores.max(axis=1)).tolist():
-            column = int(scores[row].argmax())
-            if len(pairs) == count or self.is_own[row, column]:
+        for score, row, column in np.sort(self._rivals, order="score")[::-1].tolist():
+            if len(pairs) == count or score == -np.inf:
                 break
             pairs.setdefault(frozenset((self.visitors[row], self.people[column])), (row, column))
         return list(pairs.values())
+
+
+class _Highest:
+    def __init__(self) -> None:
+        self._parts, self._count, self._floor = [np.zeros(0, PAIR)], 0, -np.inf
+
+    def offer(self, row: int, scores: Array) -> None:
+        columns = np.flatnonzero(scores > self._floor)
+        part = np.empty(len(columns), PAIR)
+        part["score"], part["row"], part["column"] = scores[columns], row, columns
+        self._parts.append(part)
+        self._count += len(part)
+        if self._count > 2 * KEPT_SCORES:
+            kept = self.pairs()
+            self._parts, self._count, self._floor = [kept], len(kept), kept["score"].min()
+
+    def pairs(self) -> Array:
+        pairs = np.concatenate(self._parts)
+        return pairs[np.argsort(pairs["score"])[-KEPT_SCORES:]]

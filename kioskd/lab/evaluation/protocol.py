@@ -5,7 +5,7 @@ a stranger's attempt against the gallery without them. People with no later phot
 and come only as strangers.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +31,7 @@ class Split:
     enrolled: dict[str, Array]
     attempts: list[Attempt]
 
-    def comparisons(self, people: Sequence[str], scores: Array) -> Comparisons:
+    def comparisons(self, people: Sequence[str], scores: Iterable[Array]) -> Comparisons:
         """`scores` has a row for each attempt with a face, and a column for each of `people`."""
         visitors = [attempt.person for attempt in self.seen]
         return Comparisons(visitors, people, scores, sum(each.own for each in self.attempts))
@@ -98,17 +98,25 @@ def run_protocol(
     The `unclear` photos, by person and place, are scored, but name nobody.
     """
     gallery.update(split.enrolled)
-    scores = [gallery.scores(each.vector) for each in split.attempts if each.vector is not None]
-    comparisons = split.comparisons(
-        list(gallery.people), np.reshape(scores, (len(scores), len(gallery)))
-    )
+    columns = {person: column for column, person in enumerate(gallery.people)}
     verdicts = [Naming(each) for each in split.attempts if each.vector is None]
-    for attempt, row, is_own in zip(split.seen, scores, comparisons.is_own, strict=True):
+
+    def judged(attempt: Attempt) -> Array:
+        assert attempt.vector is not None
+        scores = gallery.scores(attempt.vector)
         if (attempt.person, attempt.photo) in unclear:
             verdicts.append(Naming(attempt))
-            continue
-        own = gallery.decide(row, int(is_own.argmax())) if is_own.any() else NOBODY
-        stranger = gallery.decide(np.where(is_own, -np.inf, row))
-        clearances = own.margin - MATCH_MARGIN, stranger.margin - MATCH_MARGIN
-        verdicts.append(Naming(attempt, gallery.decide(row).person, stranger.person, *clearances))
-    return Trial(comparisons, verdicts)
+        else:
+            verdicts.append(_naming(attempt, gallery, scores, columns.get(attempt.person)))
+        return scores
+
+    return Trial(split.comparisons(list(columns), map(judged, split.seen)), verdicts)
+
+
+def _naming(attempt: Attempt, gallery: Gallery, scores: Array, column: int | None) -> Naming:
+    own, without = NOBODY, scores.copy()
+    if column is not None:
+        own, without[column] = gallery.decide(scores, column), -np.inf
+    stranger = gallery.decide(without)
+    clearances = own.margin - MATCH_MARGIN, stranger.margin - MATCH_MARGIN
+    return Naming(attempt, gallery.decide(scores).person, stranger.person, *clearances)

@@ -32,7 +32,7 @@ class Study:
         self.split = split_albums({p: [e.vector for e in a] for p, a in self.albums.items()}, enrol)
         self.trial = run_protocol(self.split, Gallery(matcher, risk), unclear_in(self.albums))
         self.comparisons = self.trial.comparisons
-        if not (len(self.comparisons.own) and len(self.comparisons.strangers)):
+        if not (len(self.comparisons.own) and self.comparisons.stranger_count):
             found = f"Faces were found in {self.faces_found.hits} of {len(photos)} photos"
             raise KioskdError("no_face", f"{found}, which is too few to compare two people.")
         self.pixels = split_albums(
@@ -66,7 +66,7 @@ class Study:
             "risk": self.risk,
             "people": len(self.albums),
             "enrolled": len(self.split.enrolled),
-            "stranger_comparisons": len(self.comparisons.strangers),
+            "stranger_comparisons": self.comparisons.stranger_count,
             **_plain(self.rates()),
             "baselines": baselines,
             "groups": {name: _plain(rates) for name, rates in self.groups.items()},
@@ -74,13 +74,11 @@ class Study:
         }
 
     def _rates_of(self, members: set[str]) -> dict[str, Share]:
-        """False matches are counted at the one threshold that gives 1 in 10,000 overall."""
-        threshold = self.comparisons.threshold()
         return {
             "own_accepted": self.trial.own_accepted(members),
             "strangers_accepted": self.trial.strangers_accepted(members),
-            "false_matches": self.comparisons.false_matches(threshold, members),
-            "false_matches_within": self.comparisons.false_matches(threshold, members, members),
+            "false_matches": self.comparisons.false_matches(members),
+            "false_matches_within": self.comparisons.false_matches(members, members),
         }
 
 
