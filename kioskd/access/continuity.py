@@ -25,6 +25,7 @@ MAX_REMEMBERED = 32
 
 class Look(NamedTuple):
     vector: Vector
+    crowding: float
     facing: bool
     signed: Vector  # Its product with another vector is their likeness.
     same_from: float
@@ -42,11 +43,11 @@ def look_at(matcher: Matcher, image: Image, face: Face) -> Look | None:
     vector = matcher.embed(image, face)
     if vector is None:
         return None
-    same_from = matcher.calibration.floor + float(matcher.crowding(vector[None])[0])
+    crowding = float(matcher.crowding(vector[None])[0])
+    same_from = matcher.calibration.floor + crowding
     other_below = same_from - DOUBT_TAILS * matcher.calibration.tail
-    return Look(
-        vector, abs(face.turn) <= MAX_TURN, vector * matcher.likeness_signs, same_from, other_below
-    )
+    signed = vector * matcher.likeness_signs
+    return Look(vector, crowding, abs(face.turn) <= MAX_TURN, signed, same_from, other_below)
 
 
 class Likeness:

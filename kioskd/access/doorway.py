@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kioskd.access.continuity import TurnedAway
 from kioskd.access.events import Reason
 from kioskd.access.tracks import Track, Tracker
-from kioskd.access.visit import Guidance, Stages, Standard, Visit, VisitResult
+from kioskd.access.visit import Guidance, Stages, Stance, Visit, VisitResult
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.liveness.fixtures import Stillness
@@ -23,9 +23,9 @@ class Doorway:
         self.guidance = Guidance()
 
     def see(
-        self, image: Image, faces: Sequence[Face], attempt: Standard | None, now_s: float
+        self, image: Image, faces: Sequence[Face], stance: Stance | None, now_s: float
     ) -> list[VisitResult]:
-        """Advance by one frame. Without `attempt`, faces are followed but make none."""
+        """Advance by one frame. Without `stance`, faces are followed but make no attempt."""
         self._tracker.follow({face: self._stages.liveness.stillness(face) for face in faces}, now_s)
         self._turned_away.forget_old(now_s)
         for track, visit in list(self._visits.items()):
@@ -38,9 +38,9 @@ class Doorway:
         attended = self._tracker.attend(decided, now_s)
         is_poster = attended is not None and attended.stillness is Stillness.ALWAYS_THERE
         self.visitor = attended.face if attended and not is_poster else None
-        if attended and attempt:
+        if attended and stance:
             visit = self._visit_of(attended)
-            self._report(attended, visit.see(image, attended.face, attempt, now_s))
+            self._report(attended, visit.see(image, attended.face, stance, now_s))
             self.guidance = visit.guidance
         waits = (
             attended is None

@@ -20,10 +20,12 @@ from kioskd.match.matcher import Matcher
 
 SEARCH_FROM_PX = 28  # Below what is accepted, so that a small face is called small.
 CAMERA_SAMPLES = 8
-SAMPLE_GAP_S = 0.3
-TURN_PATIENCE_S = 3  # Not everyone can turn their head.
+SAMPLE_GAP_S = 0.19
+# Not everyone can turn their head. Whoever has begun to is given longer.
+TURN_PATIENCE_S, BEGUN_TURN_PATIENCE_S = 1.2, 3
 ASKEW_EVERY_S, ASKEW_FROM_PX = 3, 70  # It is six searches, between the door's frames.
 VARIED_TURN = 0.08
+SIDES = {3: -1, 4: -1, 5: 1, 6: 1}  # By the number of samples so far
 GUIDANCE = {
     "several_faces": "one_at_a_time",
     "too_small": "come_closer",
@@ -117,17 +119,16 @@ class CameraEnrolment:
 
     def offer(self, image: Image, faces: list[Face], now_s: float) -> str:
         """Take this frame if it adds something, and say what the person should do."""
-        side = {3: -1, 4: -1, 5: 1, 6: 1}.get(len(self.samples), 0)
+        side = SIDES.get(len(self.samples), 0)
         guidance = {-1: "turn_right", 0: "look_at_camera", 1: "turn_left"}[side]
         if not (faces or self.samples or self.askew) and now_s - self._turned_s >= ASKEW_EVERY_S:
             self._turned_s, self.askew = now_s, find_askew(_finder(ASKEW_FROM_PX), image)
         waited_s = now_s - self._sampled_s
         if self.done or waited_s < SAMPLE_GAP_S:
             return guidance
-        if side and faces and waited_s < TURN_PATIENCE_S:
-            turned = faces[0].turn - float(np.mean(self._turns[:3]))
-            if side * turned < VARIED_TURN:
-                return guidance
+        is_new_side = side and side != SIDES.get(len(self.samples) - 1)
+        if is_new_side and faces and self._awaits_turn(faces[0], side, waited_s):
+            return guidance
         try:
             sample = take_sample(self._matcher, image, faces)
         except KioskdError as error:
@@ -138,6 +139,13 @@ class CameraEnrolment:
         self._turns.append(faces[0].turn)
         self._sampled_s = now_s
         return guidance
+
+    def _awaits_turn(self, face: Face, side: int, waited_s: float) -> bool:
+        has_begun = side * (face.turn - self._turns[-1]) > VARIED_TURN / 2
+        has_arrived = side * (face.turn - float(np.mean(self._turns[:3]))) >= VARIED_TURN
+        return not has_arrived and waited_s < (
+            BEGUN_TURN_PATIENCE_S if has_begun else TURN_PATIENCE_S
+        )
 
     def _continues(self, vector: Vector) -> bool:
         earlier = np.array([sample.vector for sample in self.samples])

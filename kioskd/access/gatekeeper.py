@@ -13,7 +13,7 @@ from functools import partial
 from kioskd.access.backoff import DOOR, FREE_FAILURES, MAX_FAILURES, PICTURES, Backoff
 from kioskd.access.doorway import Doorway
 from kioskd.access.events import Decision, Factor, Method, Reason
-from kioskd.access.visit import Guidance, Standard, VisitResult
+from kioskd.access.visit import Guidance, Stance, VisitResult
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.liveness.check import Terms
@@ -170,21 +170,19 @@ class Gatekeeper:
     def _objection(self, person: str, now_s: float) -> Reason | None:
         return Reason.BACKED_OFF if self.backoff.must_wait(person, now_s) else self._refusal(person)
 
-    def _attempt(self, now_s: float) -> Standard | None:
+    def _attempt(self, now_s: float) -> Stance | None:
         claim, wary = self.claim, self.backoff.failures.get(PICTURES, 0) > FREE_FAILURES
         if claim is None:
             must_wait = self.backoff.must_wait(DOOR, now_s)
             return (
-                None
-                if self.atm
-                else Standard(self._gallery.identify, must_wait, Terms(False, wary))
+                None if self.atm else Stance(self._gallery.identify, must_wait, Terms(False, wary))
             )
         if claim.proof is not Factor.FACE or claim.person not in self._gallery:
             return None
         # In ATM mode the first secret is always asked for, so it cannot also settle a doubt.
         second_factor = len(claim.secrets) > (self.atm and claim.by is not Factor.HOST)
-        verify = partial(self._gallery.verify, person=claim.person)
-        return Standard(verify, False, Terms(second_factor, wary))
+        verify = partial(self._gallery.verify, claim.person)
+        return Stance(verify, False, Terms(second_factor, wary))
 
     def _end_claim(self, reason: Reason, now_s: float) -> list[Decision]:
         """A face shown under it is judged, or a thief could try without counting."""

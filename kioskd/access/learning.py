@@ -22,9 +22,9 @@ WELL_KNOWN = MATCH_MARGIN + 6  # A look that matches this well would add nothing
 
 def is_worth_learning(gallery: Gallery, person: str, vector: Vector, vouched: bool) -> bool:
     """`vouched` is whether the person also gave their card or PIN."""
-    anchor = gallery.verify(vector, person, learned=False)
+    anchor = gallery.verify(person, vector, learned=False)
     anchored = anchor.margin >= (WITH_CARD_OR_PIN if vouched else BY_FACE_ALONE)
-    return anchored and gallery.verify(vector, person).margin < WELL_KNOWN
+    return anchored and gallery.verify(person, vector).margin < WELL_KNOWN
 
 
 def learn(

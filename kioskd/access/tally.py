@@ -35,15 +35,12 @@ class Tally:
         self._matches: Counter[str] = Counter()
         self._refusals: Counter[str] = Counter()
         self.looks = 0
-        self.best: Match | None = None  # The look that came nearest, for the audit trail.
 
     def add(self, match: Match) -> None:
         self.looks += 1
         beyond = match.margin - self._standard.margin
         if match.nearest is not None:
             self._evidence[match.nearest] += max(min(beyond, REACH) - self._worst, 0)
-            if self.best is None or match.margin > self.best.margin:
-                self.best = match
         if match.person is None:
             self._refusals[match.reason] += 1
         elif beyond < 0:

@@ -25,7 +25,7 @@ from kioskd.liveness.verdict import Colour, Doubt, Verdict
 from kioskd.match.gallery import Match
 from kioskd.match.matcher import Matcher
 
-Recognise = Callable[[Vector], Match]
+Recognise = Callable[[Vector, float], Match]  # Takes its crowding too.
 
 TRIES = 3
 CHALLENGED_TRY_S = 20  # the light, and then five slow turns of the head
@@ -45,7 +45,7 @@ class VisitResult:
     explanation: Explanation | None = field(default=None, compare=False)
 
 
-class Standard(NamedTuple):
+class Stance(NamedTuple):
     """How the door takes a face at this moment."""
 
     recognise: Recognise
@@ -107,8 +107,8 @@ class Visit:
     def successor(self) -> "Visit":
         return Visit(self._stages, self._turned_away, self.matched or self._let_in)
 
-    def see(self, image: Image, face: Face, attempt: Standard, now_s: float) -> VisitResult | None:
-        recognise, must_wait, terms = attempt
+    def see(self, image: Image, face: Face, stance: Stance, now_s: float) -> VisitResult | None:
+        recognise, must_wait, terms = stance
         near = face.box.width >= self._stages.min_face_px
         may_try = self._phase is not Phase.OVER and not must_wait
         if near and may_try and self._phase is not Phase.TRYING:
@@ -122,7 +122,7 @@ class Visit:
             self.has_shown_life |= self._verdict.doubt in (None, Doubt.LIVENESS_UNSURE)
         # Which frames count is settled before they are matched, so it favours no stranger.
         if look and look.facing and near:
-            match = recognise(look.vector)
+            match = recognise(look.vector, look.crowding)
             self._compare_with_visitor(look, match)
             self._note_nearest(image, face, match)
             if must_wait and self._phase is not Phase.OVER and not self._looks_in_try:

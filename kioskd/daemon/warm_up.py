@@ -14,6 +14,7 @@ from kioskd.detect.face import BROWS, LEFT_EYE, MOUTH, RIGHT_EYE, Box, Face
 from kioskd.detect.finder import FaceFinder
 from kioskd.errors import KioskdError
 from kioskd.imaging.geometry import as_points
+from kioskd.liveness.borders import straightest_line
 from kioskd.liveness.check import Liveness, Terms
 from kioskd.match.covering import covering
 from kioskd.match.crops import cut_crop, embed_crop
@@ -32,6 +33,7 @@ def warm_up(finder: FaceFinder, matcher: Matcher) -> None:
     for at_s in (1, 1.2):
         liveness.see(image, [face], at_s)
         check.observe(image, face, at_s, Terms())
+    straightest_line(np.ones((9, 9), np.uint8), 9, 0, 1)
     matcher.embed(image, face)
     covering(image, face)
     with suppress(KioskdError):  # A matcher may not take a sketch for a face.

@@ -15,19 +15,31 @@ def distinct(windows: Array) -> Array:
     return windows[strongest(windows, *SAME_CANDIDATE)]
 
 
+@kernel
+def beside(windows: Array, faces: Array, reach: float) -> Array:
+    """The windows that could be another face than these."""
+    apart = np.ones(len(windows), np.bool_)
+    for face in faces:
+        for index, window in enumerate(windows):
+            near = np.hypot(window[0] - face[0], window[1] - face[1]) < reach * face[2]
+            apart[index] &= not (near and window[2] < 2 * face[2])
+    return windows[apart]
+
+
 def check(landmarks: Landmarks, pyramid: Pyramid, windows: Array) -> tuple[Array, Array]:
     """The rough shapes and scores of the windows that pass every check."""
-    shapes, scores = landmarks.start(windows), windows[:, 3]
+    shapes, scores = landmarks.start(windows), windows[:, 3].copy()
     for stage in landmarks.checks:
         if not len(shapes):
             break
         shapes, gains = stage.refine(pyramid, landmarks.mean, shapes)
-        scores = scores + gains
-        passed = np.flatnonzero(scores >= stage.threshold)
+        scores += gains
+        passed = (scores >= stage.threshold).nonzero()[0]
         if len(passed) > 1:
             aligned = windows_of(landmarks.mean, shapes[passed], scores[passed])
             passed = passed[strongest(aligned, *SAME_CANDIDATE)]
-        shapes, scores = shapes[passed], scores[passed]
+        if len(passed) < len(scores):
+            shapes, scores = shapes[passed], scores[passed]
     return shapes, scores
 
 

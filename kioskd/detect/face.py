@@ -1,6 +1,8 @@
 """A face found in a picture."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -46,14 +48,17 @@ class Face:
     score: float
     points: Points
 
-    @property
-    def eyes(self) -> Points:
-        return five_points(self.points)[:2]
+    @cached_property
+    def five_points(self) -> Points:
+        return five_points(self.points)
 
     @property
+    def eyes(self) -> Points:
+        return self.five_points[:2]
+
+    @cached_property
     def eye_distance_px(self) -> float:
-        left, right = self.eyes
-        return float(np.hypot(*(right - left)))
+        return math.dist(*self.eyes.tolist())
 
     @property
     def turn(self) -> float:
@@ -68,5 +73,5 @@ class Face:
 
 def five_points(points: Points) -> Points:
     """The eyes, the nose tip and the mouth's corners."""
-    eyes = points[LEFT_EYE].mean(axis=0), points[RIGHT_EYE].mean(axis=0)
-    return np.array([*eyes, *points[[NOSE_TIP, MOUTH_LEFT, MOUTH_RIGHT]]])
+    left, right = points[LEFT_EYE.start : RIGHT_EYE.stop].reshape(2, 6, 2).sum(axis=1) / 6
+    return np.array([left, right, points[NOSE_TIP], points[MOUTH_LEFT], points[MOUTH_RIGHT]])

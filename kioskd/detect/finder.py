@@ -111,11 +111,19 @@ class FaceFinder:
         self, checks: Landmarks, pyramid: Pyramid, windows: list[Array]
     ) -> tuple[Array, Array]:
         everywhere = np.concatenate([np.zeros((0, 4), np.float32), *windows])
-        return self._checked(checks, pyramid, cascade.distinct(everywhere))
+        candidates = cascade.distinct(everywhere)
+        # Most candidates are other views of the likeliest, and need no check once that is a face.
+        likeliest = cascade.check(checks, pyramid, candidates[:1])
+        others = cascade.beside(
+            candidates[1:], windows_of(checks.mean, *likeliest), SAME_FACE_REACH
+        )
+        return self._checked(checks, pyramid, others, likeliest)
 
-    def _checked(self, checks: Landmarks, pyramid: Pyramid, windows: Array) -> tuple[Array, Array]:
+    def _checked(
+        self, checks: Landmarks, pyramid: Pyramid, windows: Array, *known: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
         jobs = _pieces(windows, WINDOWS_PER_JOB)
-        checked = self._each(lambda job: cascade.check(checks, pyramid, job), jobs)
+        checked = [*known, *self._each(lambda job: cascade.check(checks, pyramid, job), jobs)]
         shapes, scores = (np.concatenate(parts) for parts in zip(*checked, strict=True))
         if len(scores) < 2:
             return shapes, scores

@@ -13,6 +13,9 @@ from kioskd.imaging.pyramid import Pyramid
 FACE_WINDOW_PX = 20
 EYE_WINDOW_PX = 20
 EYE_BOX_FACES = 0.25  # An eye's box, in face widths.
+# Eyes are small, so searching for them costs ten times as much as for faces of the same size.
+EYES_FROM_SMALLEST_FACES = 1.9
+FACE_STEP, EYE_STEP = 1.2, 1.3
 EYE_DISTANCE_FACES = 0.39
 EYES_ABOVE_CENTRE_FACES = 0.17
 # What a find adds to the landmark check's score. A covered face needs the most help there.
@@ -32,9 +35,12 @@ class Haar:
 
     def windows(self, pyramid: Pyramid, min_face_px: float) -> Array:
         """Rows of (x, y, size, score): faces, and the faces that pairs of eyes imply."""
+        min_eye_px = min_face_px * EYES_FROM_SMALLEST_FACES * EYE_BOX_FACES
         with self._lock:
-            faces = _find(self._faces, pyramid, min_face_px / FACE_WINDOW_PX, self._contrast)
-            eyes = _find(self._eyes, pyramid, max(min_face_px * EYE_BOX_FACES / EYE_WINDOW_PX, 1))
+            faces = _find(
+                self._faces, pyramid, min_face_px / FACE_WINDOW_PX, FACE_STEP, self._contrast
+            )
+            eyes = _find(self._eyes, pyramid, max(min_eye_px / EYE_WINDOW_PX, 1), EYE_STEP)
         rows = [(centre.real, centre.imag, size, FACE_SCORE) for centre, size in faces]
         for (left, left_size), (right, right_size) in permutations(eyes, 2):
             across = right - left
@@ -52,12 +58,13 @@ def _find(
     classifier: cv2.CascadeClassifier,
     pyramid: Pyramid,
     shrink: float,
+    step: float,
     contrast: cv2.CLAHE | None = None,
 ) -> list[tuple[complex, float]]:
     if min(pyramid.height, pyramid.width) < shrink * FACE_WINDOW_PX:
         return []
     grey: Grey = pyramid.shrunk(shrink)
     boxes = classifier.detectMultiScale(
-        contrast.apply(grey) if contrast else grey, scaleFactor=1.2, minNeighbors=1
+        contrast.apply(grey) if contrast else grey, scaleFactor=step, minNeighbors=1
     )
     return [(complex(x + w / 2, y + h / 2) * shrink, w * shrink) for x, y, w, h in boxes]

@@ -15,16 +15,19 @@ from kioskd.arrays import Array
 from kioskd.detect.face import LANDMARK_COUNT
 from kioskd.imaging.geometry import Shape, fit_similarity
 from kioskd.imaging.kernel import kernel
-from kioskd.imaging.linear import Linear
+from kioskd.imaging.lanes import LANES, load, spread, store
+from kioskd.imaging.linear import Linear, multiply
 from kioskd.imaging.pyramid import Pyramid, sample_patch
-from kioskd.imaging.roberts import edge_cells, even_contrast
+from kioskd.imaging.roberts import edge_mixes, even_contrast, pooled, roberts_cross
 from kioskd.tables import SHIPPED_MODELS, Tables, save_tables
 
-DIRECTIONS = 8
+DIRECTIONS = LANES
+EDGE_MIXES = edge_mixes(DIRECTIONS)
 PATCH_FACES = 1.3  # A patch's width, in face widths.
 NOISE_PER_PIXEL = 0.15
 TAPS = np.array([x + 1j * y for x in (-1, 0, 1) for y in (-1, 0, 1)], np.complex64) * 1.25  # cells
 STAGE_OUTPUTS = 2 * LANDMARK_COUNT + 1
+Arrays = tuple[Array, Array, Array]  # A Linear's. numba is slow to take a named tuple.
 
 
 class EdgeGrid(NamedTuple):
@@ -51,13 +54,12 @@ class Stage:
 
     def refine(self, pyramid: Pyramid, mean: Shape, shapes: Array) -> tuple[Array, Array]:
         """Better shapes, and what each adds to its face's score."""
-        outputs, gains = self.read(self.grid.describe(pyramid, mean, shapes))
-        return _corrected(mean, shapes, outputs), gains
+        features = self.grid.describe(pyramid, mean, shapes)
+        return _corrected(mean, shapes, self.read(features))
 
-    def read(self, features: Array) -> tuple[Array, Array]:
-        hidden = self.hidden(features)
-        outputs = self.output(np.maximum(hidden, 0, out=hidden))
-        return outputs, outputs[:, -1]
+    def read(self, features: Array) -> Array:
+        """For each row, the landmarks' moves and then the gain in score."""
+        return _read(features, (*self.hidden,), (*self.output,))
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ def load_landmarks(models: Path = SHIPPED_MODELS) -> Landmarks:
 
 def _load_stage(tables: Tables, name: str) -> Stage:
     cells, cell_px = tables.array(f"{name}.grid", "uint8", 2).tolist()
-    tables.require(cells >= 2 and cell_px >= 1, f"{name} has no cells")
+    tables.require(cells >= 2 and cells * cell_px >= LANES, f"{name} has no cells")
     anchors = np.flatnonzero(tables.array(f"{name}.anchors", "bool", LANDMARK_COUNT))
     grid = EdgeGrid(cells, cell_px, anchors)
     hidden = Linear.load(tables, f"{name}.hidden", name, grid.length)
@@ -129,12 +131,13 @@ def _describe(
     anchors: Array,
     length: int,
 ) -> Array:
-    features = np.empty((len(shapes), length), np.float32)
+    features, mixes = np.empty((len(shapes), length), np.float32), EDGE_MIXES.copy()
     for index in range(len(shapes)):
         scale, centre = fit_similarity(mean, shapes[index])
         cell_step = scale * PATCH_FACES / cells
         patch = sample_patch(pixels, layout, centre, cell_step / cell_px, cells * cell_px + 1)
-        edges = even_contrast(edge_cells(patch, cell_px, DIRECTIONS), NOISE_PER_PIXEL * cell_px**2)
+        strengths = pooled(roberts_cross(patch), mixes, cell_px)
+        edges = even_contrast(strengths, NOISE_PER_PIXEL * cell_px**2)
         row = features[index]
         if len(anchors) == 0:
             flat = edges.ravel()
@@ -155,24 +158,30 @@ def _read_between(edges: Array, place: complex, row: Array, at: int) -> None:
     last = len(edges) - 1
     x = min(last - 0.001, max(0.0, place.real + last / 2))
     y = min(last - 0.001, max(0.0, place.imag + last / 2))
-    left, top, one = np.uint64(x), np.uint64(y), np.uint64(1)
-    right, down = np.float32(x - left), np.float32(y - top)
-    for direction in range(DIRECTIONS):
-        upper, lower = edges[left, top, direction], edges[left, top + one, direction]
-        upper += right * (edges[left + one, top, direction] - upper)
-        lower += right * (edges[left + one, top + one, direction] - lower)
-        row[np.uint64(at + direction)] = upper + down * (lower - upper)
+    right, down = spread(x - int(x)), spread(y - int(y))
+    near = (int(x) * len(edges) + int(y)) * DIRECTIONS
+    far = near + len(edges) * DIRECTIONS
+    upper, lower = load(edges, near), load(edges, near + DIRECTIONS)
+    upper = upper + right * (load(edges, far) - upper)
+    lower = lower + right * (load(edges, far + DIRECTIONS) - lower)
+    store(row, at, upper + down * (lower - upper))
 
 
 @kernel
-def _corrected(mean: Shape, shapes: Array, outputs: Array) -> Array:
-    corrected = np.empty_like(shapes)
+def _read(features: Array, hidden: Arrays, output: Arrays) -> Array:
+    return multiply(np.maximum(multiply(features, *hidden), np.float32(0)), *output)
+
+
+@kernel
+def _corrected(mean: Shape, shapes: Array, outputs: Array) -> tuple[Array, Array]:
+    corrected, gains = np.empty_like(shapes), np.empty(len(shapes), np.float32)
     for index in range(len(shapes)):
         scale, _ = fit_similarity(mean, shapes[index])
         for point in range(len(mean)):
             move = complex(outputs[index, 2 * point], outputs[index, 2 * point + 1])
             corrected[index, point] = shapes[index, point] + scale * move
-    return corrected
+        gains[index] = outputs[index, -1]
+    return corrected, gains
 
 
 @kernel

@@ -9,14 +9,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.codegen import get_host_cpu_features
 
 from kioskd.arrays import Array
-from kioskd.imaging.kernel import kernel
+from kioskd.imaging.kernel import intrinsic, kernel
 from kioskd.imaging.linear import Linear
 
 UNIT = 256
-PLACES, OUTPUTS, LANES = 6, 16, 8  # A tile of sums, which just fills a processor's registers.
+LANES = 16 if "+avx512bw" in get_host_cpu_features() else 8
+PLACES, OUTPUTS = 6, 2 * LANES  # A tile of sums, which just fills a processor's registers.
 NOTHING = np.zeros((0, 0, 0), np.int16)
 
 
@@ -125,7 +126,7 @@ def _sums(pairs: Array, starts: Array, offsets: Array, weights: Array) -> Array:
     tile = np.empty((PLACES, OUTPUTS), np.int32)
     for group in range(len(weights)):
         for first in range(0, count, PLACES):
-            _sum_tile(tile, pairs, starts[first:], offsets, weights[group])  # type: ignore[call-arg]
+            _sum_tile(tile, pairs, starts[first:], offsets, weights[group])
             for place in range(PLACES):
                 for output in range(OUTPUTS):
                     sums[np.uint64(first + place), np.uint64(group * OUTPUTS + output)] = tile[

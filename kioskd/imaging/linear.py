@@ -35,16 +35,25 @@ class Linear(NamedTuple):
         return self.weights[output] * self.scales[output]
 
     def __call__(self, rows: Array) -> Array:
-        return _multiply(rows, *self)
+        return multiply(rows, *self)
 
 
 @kernel
-def _multiply(rows: Array, weights: Array, scales: Array, biases: Array) -> Array:
-    results = np.empty((len(rows), len(weights)), np.float32)
+def multiply(rows: Array, weights: Array, scales: Array, biases: Array) -> Array:
+    """In integers, with each row scaled to as many bits as its sums have room for."""
+    outputs, inputs = weights.shape
+    results, whole = np.empty((len(rows), outputs), np.float32), np.empty(inputs, np.int16)
     for row in range(len(rows)):
-        for output in range(len(weights)):
-            total = np.float32(0)
-            for index in range(weights.shape[1]):
-                total += np.float32(weights[output, index]) * rows[row, index]
-            results[row, output] = total * scales[output] + biases[output]
+        values, length = rows[row], np.float32(1e-30)
+        for index in range(inputs):
+            length += values[index] * values[index]
+        # No value exceeds the row's length, nor any sum the product of the two lengths.
+        unit = np.sqrt(length) / np.float32(min(32_000, 2**31 / 130 / inputs**0.5))
+        for index in range(inputs):
+            whole[index] = np.int32(np.rint(values[index] / unit))
+        for output in range(outputs):
+            total = np.int32(0)
+            for index in range(inputs):
+                total = np.int32(total + weights[output, index] * whole[index])
+            results[row, output] = np.float32(total) * unit * scales[output] + biases[output]
     return results

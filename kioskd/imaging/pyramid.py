@@ -60,7 +60,7 @@ def shrink(pixels: Array, layout: Array, factor: float, padding: int) -> Grey:
     lefts, rights = _taps(width, padding, factor, source_width)
     tops, downs = _taps(height, padding, factor, source_height)
     level = np.empty((len(tops), len(lefts)), np.uint8)
-    blended = np.zeros(source_width + 1, np.uint16)
+    blended, pairs = np.zeros(source_width + 1, np.uint16), np.empty_like(lefts)
     for y in range(len(tops)):
         upper = pixels[start + tops[y] * source_width :]
         lower = upper[source_width if downs[y] else 0 :]
@@ -68,9 +68,11 @@ def shrink(pixels: Array, layout: Array, factor: float, padding: int) -> Grey:
         for x in range(source_width):
             blended[x] = upper[x] * up + lower[x] * down
         for x in range(len(lefts)):
-            left, right = lefts[x], rights[x]
-            total = blended[left] * (np.uint32(256) - right) + blended[left + np.uint32(1)] * right
-            row[x] = np.uint32(total + np.uint32(1 << 15)) >> np.uint32(16)
+            left = np.uint64(lefts[x])
+            pairs[x] = blended[left] | blended[left + np.uint64(1)] << 16
+        for x in range(len(lefts)):
+            total = (pairs[x] & 0xFFFF) * (256 - rights[x]) + (pairs[x] >> 16) * rights[x]
+            row[x] = np.uint32(total + (1 << 15)) >> 16
     return level
 
 
@@ -101,24 +103,37 @@ def sample_patch(pixels: Array, layout: Array, centre: complex, step: complex, s
     height, width = layout[octave, 1], layout[octave, 2]
     last_x, last_y = np.float32(width - 1.01), np.float32(height - 1.01)
     step_x, step_y, zero = np.float32(step.real), np.float32(step.imag), np.float32(0)
-    patch = np.empty((size, size), np.float32)
-    starts = np.empty(size, np.uint32)
-    rights, downs = np.empty(size, np.float32), np.empty(size, np.float32)
-    for row in range(size):
-        first = corner + step * 1j * row
-        first_x, first_y = np.float32(first.real), np.float32(first.imag)
-        # Addresses have a loop of their own because it vectorises, and the loads do not.
-        for column in range(size):
-            x = min(last_x, max(zero, first_x + step_x * np.float32(np.int32(column))))
-            y = min(last_y, max(zero, first_y + step_y * np.float32(np.int32(column))))
-            left, top = np.int32(x), np.int32(y)
-            starts[column] = top * np.int32(width) + left
-            rights[column], downs[column] = x - np.float32(left), y - np.float32(top)
-        for column in range(size):
-            upper_at = starts[column]
-            lower_at = upper_at + np.uint32(width)
-            upper, lower = np.float32(source[upper_at]), np.float32(source[lower_at])
-            upper += rights[column] * (np.float32(source[upper_at + np.uint32(1)]) - upper)
-            lower += rights[column] * (np.float32(source[lower_at + np.uint32(1)]) - lower)
-            patch[row, column] = upper + downs[column] * (lower - upper)
-    return patch
+    # Three flat loops: the first and last vectorise, and the loads between them cannot.
+    area, first_x, first_y = size * size, np.float32(corner.real), np.float32(corner.imag)
+    side, half, corners = np.float32(size), np.float32(0.5), np.empty(area, np.uint32)
+    patch, downs = np.empty(area, np.float32), np.empty(area, np.float32)
+    for at in range(area):
+        place = np.float32(np.int32(at))
+        row = np.floor((place + half) / side)
+        column = place - row * side
+        x = min(last_x, max(zero, first_x + step_x * column - step_y * row))
+        y = min(last_y, max(zero, first_y + step_y * column + step_x * row))
+        left, top = np.int32(x), np.int32(y)
+        corners[at] = top * np.int32(width) + left
+        patch[at], downs[at] = x - np.float32(left), y - np.float32(top)
+    below = source[width:]
+    for at in range(area):
+        corners[at] = _pair(source, corners[at]) | _pair(below, corners[at]) << 16
+    for at in range(area):
+        four, right = corners[at], patch[at]
+        upper, lower = _byte(four, 0), _byte(four, 2)
+        upper += right * (_byte(four, 1) - upper)
+        lower += right * (_byte(four, 3) - lower)
+        patch[at] = upper + downs[at] * (lower - upper)
+    return patch.reshape(size, size)
+
+
+@kernel
+def _pair(pixels: Array, at: np.uint32) -> np.uint16:
+    """A pixel and the next, in what compiles to one load."""
+    return np.uint16(pixels[at] | pixels[np.uint64(at) + np.uint64(1)] << 8)
+
+
+@kernel
+def _byte(word: np.uint32, index: int) -> np.float32:
+    return np.float32(np.int32(word >> 8 * index & 255))

@@ -4,6 +4,7 @@ import numpy as np
 
 from kioskd.arrays import Array
 from kioskd.imaging.kernel import kernel
+from kioskd.imaging.lanes import LANES, load, positive, root, spread, store, sum_of
 
 
 @kernel
@@ -13,9 +14,14 @@ def roberts_cross(patch: Array) -> tuple[Array, Array, Array]:
     falling = np.empty((height, width), np.float32)
     rising, lengths = np.empty_like(falling), np.empty_like(falling)
     for y in range(height):
-        for x in range(width):
-            down, up = patch[y + 1, x + 1] - patch[y, x], patch[y, x + 1] - patch[y + 1, x]
-            falling[y, x], rising[y, x], lengths[y, x] = down, up, np.sqrt(down * down + up * up)
+        for x in range(0, width, LANES):
+            at = y * width + min(x, width - LANES)  # A row's last step overlaps the one before.
+            upper, lower = at + y, at + y + width + 1
+            down = load(patch, lower + 1) - load(patch, upper)
+            up = load(patch, upper + 1) - load(patch, lower)
+            store(falling, at, down)
+            store(rising, at, up)
+            store(lengths, at, root(down * down + up * up))
     return falling, rising, lengths
 
 
@@ -41,53 +47,57 @@ def roberts_bends(patch: Array, noise: float) -> tuple[Array, Array, Array]:
     return along_falling, mixed, along_rising
 
 
-@kernel
-def edge_cells(patch: Array, cell: int, directions: int) -> Array:
-    """Edge strength by direction in each cell. Neighbouring directions share an edge."""
-    spacing = 2 * np.pi / directions
-    mixes = np.empty((directions, 3), np.float32)
-    for direction in range(directions):
-        angle = spacing * direction
-        mixes[direction] = np.cos(angle), np.sin(angle), -np.cos(spacing)
-    falling, rising, lengths = roberts_cross(patch)
-    return pooled(falling, rising, lengths, mixes, cell)
+def edge_mixes(directions: int) -> Array:
+    """For `pooled`, of a Roberts cross. Neighbouring directions share an edge."""
+    angles = np.arange(directions) * 2 * np.pi / directions
+    return as_mixes(np.cos(angles), np.sin(angles), np.full(directions, -np.cos(angles[1])))
+
+
+def as_mixes(*shares: Array) -> Array:
+    """Each plane's share in each mix. Empty mixes make the count a multiple of LANES."""
+    return np.pad(np.array(shares, np.float32), ((0, 0), (0, -len(shares[0]) % LANES)))
 
 
 @kernel
-def pooled(first: Array, second: Array, third: Array, mixes: Array, cell: int) -> Array:
+def pooled(planes: tuple[Array, Array, Array], mixes: Array, cell: int) -> Array:
     """The positive part of each mix of three square planes, as (cell column, cell row, mix).
 
     A pixel is shared between neighbouring cells, so the result changes smoothly as the picture
     moves.
     """
-    size, kinds = len(first), len(mixes)
-    count = size // cell
-    # A spare cell at each end takes the shares that fall outside.
-    bands = np.zeros((count + 2, kinds, size), np.float32)
-    for kind in range(kinds):
-        a, b, c = mixes[kind]
+    first, second, third = planes
+    size, kinds = len(first), mixes.shape[1]
+    count, row = size // cell, size * LANES
+    # Of the two cells that share a pixel, the first, and the second's share. A spare cell at each
+    # end takes what falls outside.
+    firsts, shares = np.empty(size, np.int64), np.empty(size, np.float32)
+    for pixel in range(size):
+        place = (pixel + 0.5) / cell + 0.5
+        firsts[pixel], shares[pixel] = int(place), place - int(place)
+    cells = np.zeros((count + 2, count, kinds), np.float32)
+    for kind in range(0, kinds, LANES):
+        a, b, c = load(mixes, kind), load(mixes, kinds + kind), load(mixes, 2 * kinds + kind)
+        bands = np.zeros((count + 2) * row, np.float32)
         for y in range(size):
-            band, share = _cell_shares(y, cell)
+            start, share, rest = firsts[y] * row, spread(shares[y]), spread(1 - shares[y])
             for x in range(size):
-                strength = max(a * first[y, x] + b * second[y, x] + c * third[y, x], np.float32(0))
-                bands[band, kind, x] += strength - share * strength
-                bands[band + np.uint64(1), kind, x] += share * strength
-    columns = bands[1:-1].reshape(count * kinds, size)
-    cells = np.zeros((count + 2, count * kinds), np.float32)
-    for x in range(size):
-        column, share = _cell_shares(x, cell)
-        for index in range(count * kinds):
-            strength = columns[index, x]
-            cells[column, index] += strength - share * strength
-            cells[column + np.uint64(1), index] += share * strength
-    return cells[1:-1].reshape(count, count, kinds)
-
-
-@kernel
-def _cell_shares(pixel: int, cell: int) -> tuple[np.uint64, np.float32]:
-    """The first of the two cells that share a pixel, and the second's share."""
-    place = (pixel + 0.5) / cell + 0.5
-    return np.uint64(place), np.float32(place - int(place))
+                at = start + x * LANES
+                strength = positive(
+                    a * spread(first[y, x]) + b * spread(second[y, x]) + c * spread(third[y, x])
+                )
+                store(bands, at, load(bands, at) + rest * strength)
+                store(bands, at + row, load(bands, at + row) + share * strength)
+        for x in range(size):
+            start, share, rest = (
+                firsts[x] * count * kinds + kind,
+                spread(shares[x]),
+                spread(1 - shares[x]),
+            )
+            for band in range(count):
+                at, strength = start + band * kinds, load(bands, (band + 1) * row + x * LANES)
+                store(cells, at, load(cells, at) + rest * strength)
+                store(cells, at + count * kinds, load(cells, at + count * kinds) + share * strength)
+    return cells[1:-1]
 
 
 @kernel
@@ -96,20 +106,26 @@ def even_contrast(cells: Array, noise: float) -> Array:
 
     Neighbourhoods weaker than `noise` stay weak.
     """
-    count, _, directions = cells.shape
+    count, _, kinds = cells.shape
     totals = np.zeros((count + 2, count + 2), np.float32)
-    for x in range(count):
-        for y in range(count):
-            total = np.float32(0)
-            for direction in range(directions):
-                total += cells[x, y, direction]
-            totals[x + 1, y + 1] = total
+    for kind in range(0, kinds, LANES):
+        for x in range(count):
+            for y in range(count):
+                totals[x + 1, y + 1] += sum_of(load(cells, (x * count + y) * kinds + kind))
     evened = np.empty_like(cells)
-    for x in range(count):
-        for y in range(count):
-            beside = totals[x, y + 1] + totals[x + 2, y + 1] + totals[x + 1, y]
-            around = (beside + totals[x + 1, y + 2]) / 8 + totals[x + 1, y + 1] / 2
-            gain = np.float32(1 / (around + noise))
-            for direction in range(directions):
-                evened[x, y, direction] = cells[x, y, direction] * gain
-    return np.sqrt(evened)
+    for kind in range(0, kinds, LANES):
+        for x in range(count):
+            for y in range(count):
+                beside = (
+                    totals[x, y + 1]
+                    + totals[x + 2, y + 1]
+                    + totals[x + 1, y]
+                    + totals[x + 1, y + 2]
+                )
+                around = beside * np.float32(1 / 8) + totals[x + 1, y + 1] * np.float32(1 / 2)
+                at, gain = (
+                    (x * count + y) * kinds + kind,
+                    np.float32(1) / (around + np.float32(noise)),
+                )
+                store(evened, at, root(load(cells, at) * spread(gain)))
+    return evened

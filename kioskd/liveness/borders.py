@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from kioskd.arrays import Array
+from kioskd.imaging.kernel import kernel
 from kioskd.liveness.edges import changed_edges, level_edges
 from kioskd.liveness.small_frame import Head, SmallFrame
 
@@ -113,18 +114,47 @@ def straightest_line(
     """The row at the middle of the best nearly level line, and the share of the length covered."""
     # Thickened, so that a line's votes are not split between two cells.
     band = _runs(cv2.dilate(edges, np.ones((2, 1), np.uint8)), SPECK_PX)
-    least, slants = int(min_coverage * length_px), (np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT)
-    if cv2.countNonZero(band) < least:
+    least = int(min_coverage * length_px)
+    if cv2.countNonZero(band) <= least:
         return 0, 0
-    lines = cv2.HoughLines(band, 1, 1 / length_px, least, None, 0, 0, *slants)
-    if lines is None:
+    angles = np.arange(np.pi / 2 - MAX_SLANT, np.pi / 2 + MAX_SLANT, 1 / length_px)
+    votes, distance, angle = _most_voted(
+        cv2.findNonZero(cv2.transpose(band)).reshape(-1, 2).T.copy(), angles
+    )
+    if votes <= least:
         return 0, 0
-    distance, angle = lines[0, 0].tolist()
     columns = np.arange(band.shape[1])
     rows = np.rint((distance - columns * np.cos(angle)) / np.sin(angle)).astype(int)
     along = band[None, rows.clip(0, len(band) - 1), columns]
     along = cv2.morphologyEx(along, cv2.MORPH_CLOSE, np.ones((1, GAP_PX), np.uint8))
     return rows[len(rows) // 2], cv2.countNonZero(_runs(along, round(min_run_px))) / length_px
+
+
+@kernel
+def _most_voted(points: Array, angles: Array) -> tuple[int, int, float]:
+    """Hough's transform. OpenCV's spends as long again on lines that are not wanted."""
+    # They come column by column, so that one vote seldom waits for the last in the same cell.
+    rows, columns = points[0].astype(np.float32), points[1].astype(np.float32)
+    lead = int(columns.max()) + 1
+    distances = np.empty(len(rows), np.uint32)
+    votes, best = np.empty(2 * lead + int(rows.max()) + 2, np.int16), (0, 0, 0.0)
+    for angle in angles:
+        across, down, start = (
+            np.float32(np.cos(angle)),
+            np.float32(np.sin(angle)),
+            np.float32(lead + 0.5),
+        )
+        for point in range(len(rows)):
+            distances[point] = np.int32(columns[point] * across + rows[point] * down + start)
+        votes[:] = 0
+        for distance in distances:
+            votes[distance] += 1
+        most = np.int16(0)
+        for index in range(len(votes)):
+            most = max(most, votes[index])
+        if most > best[0]:
+            best = int(most), int(votes.argmax()) - lead, angle
+    return best
 
 
 def _runs(edges: Array, min_length_px: int) -> Array:

@@ -1,12 +1,14 @@
 """Edges that run along a picture's rows, in any colour. Transpose it for the upright ones."""
 
+import math
+
 import numpy as np
 
 from kioskd.arrays import Array, Image
 from kioskd.imaging.kernel import kernel
 from kioskd.liveness.small_frame import LEVELS_A_LOG
 
-MIN_STEP = 0.04 * LEVELS_A_LOG  # white paper before a pale wall
+MIN_STEP = math.ceil(0.04 * LEVELS_A_LOG)  # white paper before a pale wall
 MAX_OLD_STEP = 0.3  # of the step that is there now
 NOISE_LEVELS = 2.5  # of the logarithms, at the small size
 
@@ -15,16 +17,18 @@ NOISE_LEVELS = 2.5  # of the logarithms, at the small size
 def level_edges(logs: Image) -> Array:
     """1 where the colour changes fastest down a column, and not much faster along the row."""
     height, width = logs.shape[:2]
-    steps, edges = np.zeros((height, width), np.int32), np.zeros((height, width), np.uint8)
-    for y in range(1, height - 1):
-        for x in range(width):
-            steps[y, x] = _step(logs, y - 1, x, y + 1, x)
-    for y in range(2, height - 2):
-        for x in range(1, width - 1):
-            step = steps[y, x]
-            if step >= MIN_STEP and steps[y - 1, x] <= step > steps[y + 1, x]:
-                edges[y, x] = step > 0.7 * _step(logs, y, x - 1, y, x + 1)
-    return edges
+    down, along = _steps(logs, width), _steps(logs, 1)
+    edges = np.zeros(height * width, np.uint8)
+    # Flat, so that it vectorises. Each of these begins at the third row.
+    above, steps, below = down, down[width:], down[2 * width :]
+    beside, inner = along[2 * width - 1 :], edges[2 * width :]
+    for at in range((height - 4) * width):
+        step = steps[at]
+        is_peak = (step >= np.uint8(MIN_STEP)) & (above[at] <= step) & (step > below[at])
+        inner[at] = is_peak & (np.int16(10 * step) > np.int16(7 * beside[at]))
+    rows = edges.reshape(height, width)
+    rows[:, 0] = rows[:, -1] = 0
+    return rows
 
 
 @kernel
@@ -50,12 +54,16 @@ def changed_edges(edges: Array, now: Image, before: Image, min_slide: float) -> 
 
 
 @kernel
-def _step(logs: Image, y: int, x: int, to_y: int, to_x: int) -> np.int64:
-    step = np.int64(0)
-    for colour in range(3):
-        change = np.int64(logs[to_y, to_x, colour]) - np.int64(logs[y, x, colour])
-        step = max(step, abs(change))
-    return step
+def _steps(logs: Image, reach: int) -> Array:
+    """The greatest change in any colour from each pixel to the one 2 × `reach` further on."""
+    here = logs.ravel()
+    there = here[6 * reach :]
+    changes, steps = np.empty(len(there), np.uint8), np.empty(len(there) // 3, np.uint8)
+    for at in range(len(changes)):
+        changes[at] = max(here[at], there[at]) - min(here[at], there[at])
+    for at in range(len(steps)):
+        steps[at] = max(changes[3 * at], changes[3 * at + 1], changes[3 * at + 2])
+    return steps
 
 
 @kernel

@@ -3,13 +3,14 @@
 Places on a patch are in eye distances, from the point between the eyes.
 """
 
+import functools
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from kioskd.arrays import Array, Image
-from kioskd.detect.face import Face, five_points
+from kioskd.detect.face import Face
 from kioskd.imaging.geometry import as_points, as_shape
 
 EYE_DISTANCE_PX = 28  # about that of the smallest face that may try
@@ -29,11 +30,11 @@ class Patch(NamedTuple):
 
 
 def cut_upright(image: Image, face: Face) -> tuple[Image, complex]:
-    """The face in colour, at a whole multiple of a patch's size, and where a patch has its nose."""
-    left, right, nose, *mouth = as_shape(five_points(face.points))
-    anchors = np.array([left, right, np.mean(mouth)])
+    """The face at a whole multiple of a patch's size, and where a patch has its nose."""
+    left, right, nose, *mouth = as_shape(face.five_points).tolist()
+    anchors = np.array([left, right, sum(mouth) / 2])
     # An affine cut undoes most of a tilt. It is made large, and then averaged down, for less noise.
-    size = int(np.clip(round(face.eye_distance_px / EYE_DISTANCE_PX), 1, 4))
+    size = min(max(round(face.eye_distance_px / EYE_DISTANCE_PX), 1), 4)
     targets = (EYES_AND_MOUTH_PX + 0.5 + 0.5j) * size - 0.5 - 0.5j
     matrix = cv2.getAffineTransform(as_points(anchors), as_points(targets))
     large = cv2.warpAffine(
@@ -47,11 +48,11 @@ def averaged_down(large: Array) -> Array:
 
 
 def cut_patch(image: Image, face: Face) -> Patch:
-    large, nose_px = cut_upright(image, face)
-    small = averaged_down(cv2.cvtColor(large, cv2.COLOR_BGR2GRAY))
+    large, nose_px = cut_upright(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), face)
+    small = averaged_down(large)
     logs = np.log(small + 0.3 * cv2.mean(small[20:60, 20:52])[0] + 1)
-    left, right, _, *corners = as_shape(five_points(face.points))
-    mouth = complex((np.mean(corners) - left) / (right - left) - 0.5)
+    left, right, _, *corners = as_shape(face.five_points).tolist()
+    mouth = (sum(corners) / 2 - left) / (right - left) - 0.5
     return Patch(_band(logs, 0.7, 4), (_level(logs, 1.8), _level(logs, 0.8)), nose_px, mouth)
 
 
@@ -69,5 +70,10 @@ def _level(logs: Array, finest_px: float) -> Array:
 
 
 def blurred(picture: Array, sigma_px: float) -> Array:
-    size = 2 * round(2.5 * sigma_px) + 1
-    return cv2.GaussianBlur(picture, (size, size), sigma_px)
+    return cv2.sepFilter2D(picture, -1, _bell(sigma_px), _bell(sigma_px))
+
+
+@functools.cache
+def _bell(sigma_px: float) -> Array:
+    """OpenCV's own blur takes longer to make this than to apply it."""
+    return cv2.getGaussianKernel(2 * round(2.5 * sigma_px) + 1, sigma_px, cv2.CV_32F)

@@ -12,6 +12,8 @@ import numpy as np
 
 from kioskd.arrays import Array
 from kioskd.imaging.geometry import as_points
+from kioskd.imaging.kernel import kernel
+from kioskd.imaging.lanes import lane, load, spread
 from kioskd.liveness.patch import (
     COLUMNS,
     EYE_DISTANCE_PX,
@@ -91,27 +93,55 @@ def register(earlier: Patch, later: Patch) -> Registration:
 
 def _refine(earlier: Patch, later: Patch, moves: Array) -> Registration:
     for samples, before, after in zip((COARSE, FINE), earlier.levels, later.levels, strict=True):
-        wanted = before.reshape(-1, 3)[samples.indices].T.copy()
         for _ in range(MAX_STEPS):
-            x, y = samples.pixels + moves @ samples.fields
-            found = cv2.remap(after, x[None], y[None], cv2.INTER_LINEAR)[0].T.copy()
-            errors = wanted[0] - found[0]
-            variance = errors @ errors / len(errors) + 1e-4
-            # What fits badly, such as a blink or a reflection, has less say.
-            trust = (1 + errors**2 / (2 * variance)) ** -0.5
-            slopes = (wanted[1:] + found[1:]) * (trust / 2)
-            effects = (slopes[:, None] * samples.fields).reshape(moves.size, -1)
-            inverse = cv2.invert(effects @ effects.T + STIFFNESS, flags=cv2.DECOMP_CHOLESKY)[1]
-            pull = effects @ (errors * trust) - STIFFNESS @ moves.ravel()
-            step = (inverse @ pull).reshape(moves.shape)
+            places = samples.pixels + moves @ samples.fields
+            effects, variance, energy = _linearised(
+                before, after, samples.indices, samples.fields, places
+            )
+            products = effects @ effects.T
+            inverse = cv2.invert(products[:-1, :-1] + STIFFNESS, flags=cv2.DECOMP_CHOLESKY)[1]
+            step = (inverse @ (products[-1, :-1] - STIFFNESS @ moves.ravel())).reshape(moves.shape)
             moves += step
-            if np.abs(step @ samples.fields).mean() < SETTLED_PX:
+            if cv2.norm(step @ samples.fields, cv2.NORM_L1) < SETTLED_PX * places.size:
                 break
 
     covariance = inverse.reshape(*moves.shape, *moves.shape)[:, -1, :, -1] * variance
-    return Registration(
-        moves,
-        np.tensordot(moves, FIELDS, 1),
-        np.linalg.inv(covariance),
-        float(variance / (np.mean(wanted[0] ** 2 + found[0] ** 2) + 1e-4)),
-    )
+    flow = (moves @ FIELDS.reshape(len(FIELDS), -1)).reshape(2, *X.shape)
+    return Registration(moves, flow, cv2.invert(covariance)[1], variance / (energy + 1e-4))
+
+
+@kernel
+def _linearised(
+    before: Array, after: Array, indices: Array, fields: Array, places: Array
+) -> tuple[Array, float, float]:
+    """What each move would do to each sample, with the errors as a last row. Then the errors'
+    variance, and the two pictures' together.
+    """
+    count, wanted, found = len(indices), before.ravel(), after.ravel()
+    height, width, _ = after.shape
+    errors, slopes = np.empty(count, np.float32), np.empty((2, count), np.float32)
+    variance = energy = np.float32(0)
+    for sample in range(count):
+        x = min(np.float32(width - 1.01), max(np.float32(0), places[0, sample]))
+        y = min(np.float32(height - 2.01), max(np.float32(0), places[1, sample]))
+        right, down, at = spread(x - int(x)), spread(y - int(y)), 3 * (int(y) * width + int(x))
+        # The first three lanes are a pixel's detail and its two slopes.
+        upper, lower = load(found, at), load(found, at + 3 * width)
+        upper = upper + right * (load(found, at + 3) - upper)
+        lower = lower + right * (load(found, at + 3 * width + 3) - lower)
+        now, then = upper + down * (lower - upper), load(wanted, 3 * indices[sample])
+        errors[sample] = lane(then - now, 0)
+        slopes[0, sample], slopes[1, sample] = lane(then + now, 1), lane(then + now, 2)
+        variance += errors[sample] ** 2
+        energy += lane(then * then + now * now, 0)
+    variance = variance / np.float32(count) + np.float32(1e-4)
+    # What fits badly, such as a blink or a reflection, has less say.
+    trust = np.float32(1) / np.sqrt(np.float32(1) + errors * errors / (variance + variance))
+    effects = np.empty((2 * len(fields) + 1, count), np.float32)
+    for row in range(2 * len(fields)):
+        slope, field = slopes[row // len(fields)], fields[row % len(fields)]
+        for sample in range(count):
+            effects[row, sample] = slope[sample] * trust[sample] * np.float32(0.5) * field[sample]
+    for sample in range(count):
+        effects[-1, sample] = errors[sample] * trust[sample]
+    return effects, float(variance), float(energy / count)

@@ -4,7 +4,14 @@ import cv2
 import numpy as np
 
 from kioskd.arrays import Array
-from kioskd.imaging.roberts import edge_cells, even_contrast, pooled, roberts_bends
+from kioskd.imaging.roberts import (
+    as_mixes,
+    edge_mixes,
+    even_contrast,
+    pooled,
+    roberts_bends,
+    roberts_cross,
+)
 from kioskd.match.warp import WARPED_PX
 
 LEARNED = 192  # The learned channel's length; see `network.py`.
@@ -13,6 +20,7 @@ DIRECTIONS = 12
 EDGE_WEIGHT = 0.85  # Bends tell people apart a little better.
 _LINES = np.array([[1, 0, 0], [0.5, 1, 0.5], [0, 0, 1], [0.5, -1, 0.5]], np.float32)
 BENDS = np.concatenate([_LINES, -_LINES])  # Dark lines in four directions, then light ones.
+EDGE_MIXES, BEND_MIXES = edge_mixes(DIRECTIONS), as_mixes(*BENDS.T)
 # Roberts' axes are the diagonals, so a mirror swaps them.
 MIRRORED_DIRECTIONS = (3 * DIRECTIONS // 4 - np.arange(DIRECTIONS)) % DIRECTIONS
 MIRRORED_BENDS = np.array([2, 1, 0, 3, 6, 5, 4, 7])
@@ -38,18 +46,18 @@ def logarithm(warped: Array) -> Array:
 
 
 def edges(logs: Array) -> Array:
-    cells = edge_cells(logs, EDGE_CELL_PX, DIRECTIONS)
+    cells = pooled(roberts_cross(logs), EDGE_MIXES, EDGE_CELL_PX)
     return folded(even_contrast(cells, 0.2 * EDGE_CELL_PX**2), MIRRORED_DIRECTIONS)
 
 
 def bends(logs: Array) -> Array:
     padded = cv2.copyMakeBorder(logs, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     smooth = cv2.blur(cv2.GaussianBlur(padded, (5, 5), 0.8), (2, 2))[1:, 1:].copy()
-    cells = pooled(*roberts_bends(smooth, 0.5), BENDS, BEND_CELL_PX)
+    cells = pooled(roberts_bends(smooth, 0.5), BEND_MIXES, BEND_CELL_PX)
     return folded(even_contrast(cells, 0.1 * BEND_CELL_PX**2), MIRRORED_BENDS)
 
 
 def folded(cells: Array, mirrored: Array) -> Array:
     """The two halves of a face say nearly the same, and light and pose spoil them differently."""
     half = len(cells) // 2
-    return (cells[:half] + cells[: half - 1 : -1, :, mirrored]).ravel()
+    return (cells[:half, :, : len(mirrored)] + cells[: half - 1 : -1, :, mirrored]).ravel()

@@ -9,9 +9,7 @@ import numpy as np
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.detect.stages import load_landmarks
-from kioskd.imaging.geometry import as_shape
-from kioskd.match.network import Network, portrait_in
-from kioskd.match.warp import Upright
+from kioskd.match.network import Network, cut_once
 from kioskd.tables import SHIPPED_MODELS, Tables
 
 Covering = Literal["mask", "sunglasses"]
@@ -20,8 +18,7 @@ COVERINGS: tuple[Covering, ...] = "mask", "sunglasses"
 
 def covering(image: Image, face: Face, models: Path = SHIPPED_MODELS) -> Covering | None:
     """Head scarves, beards and clear glasses are none."""
-    upright = Upright.cut(image, as_shape(face.points), load_landmarks(models).mean)
-    evidence = _network(models)(portrait_in(upright))
+    evidence = _network(models)(cut_once(image, face, load_landmarks(models).mean).planes)
     return COVERINGS[int(np.argmax(evidence))] if evidence.max() > 0 else None
 
 

@@ -8,13 +8,12 @@ from pathlib import Path
 from kioskd.arrays import Array, Image, Vector
 from kioskd.detect.face import Face
 from kioskd.detect.stages import load_landmarks
-from kioskd.imaging.geometry import as_shape
 from kioskd.match.channels import LEARNED, PLACES, describe
 from kioskd.match.eigenspace import Eigenspace
 from kioskd.match.face_space import FaceSpace
-from kioskd.match.network import Network, portrait_in
+from kioskd.match.network import Network, cut_once
 from kioskd.match.threshold import Calibration
-from kioskd.match.warp import ShapeWarp, Upright
+from kioskd.match.warp import ShapeWarp
 from kioskd.tables import SHIPPED_MODELS, Tables
 
 
@@ -33,14 +32,14 @@ class Eigenfaces:
         self._warp = ShapeWarp(self._mean)
 
     def warp(self, image: Image, face: Face) -> Array:
-        return self._warp(Upright.cut(image, as_shape(face.points), self._mean))
+        return self._warp(cut_once(image, face, self._mean).upright)
 
     def embed(self, image: Image, face: Face) -> Vector | None:
-        upright = Upright.cut(image, as_shape(face.points), self._mean)
+        upright, planes = cut_once(image, face, self._mean)
         warped = self._warp(upright)
         if not self.face_space.distance(warped) <= self.face_space.reach:
             return None
-        learned = self._network(portrait_in(upright))[None] if self._network else None
+        learned = self._network(planes)[None] if self._network else None
         return self._space.vectors(describe(warped)[None], learned)[0]
 
     def crowding(self, vectors: Array) -> Array:

@@ -87,27 +87,28 @@ class Gallery:
         self._first_samples.move(len(self), row)
         self._changes += 1
 
-    def scores(self, vector: Vector) -> Array:
-        """Against each of `people`, as they were enrolled."""
+    def scores(self, vector: Vector, crowding: float | None = None) -> Array:
+        """Against each of `people`, as they were enrolled. Give its crowding if that is known."""
         if not self.people:
             return np.zeros(0, np.float32)
-        probe = vector[None]
-        likeness = self._templates.first(len(self))(probe * self._matcher.likeness_signs)[0]
-        return likeness - self._matcher.crowding(probe)[0] / 2
+        probe = vector[None] * self._matcher.likeness_signs
+        return self._templates.first(len(self))(probe)[0] - self._crowding(vector, crowding) / 2
 
-    def identify(self, vector: Vector) -> Match:
-        return self.decide(self._lifted(self.scores(vector), vector))
+    def identify(self, vector: Vector, crowding: float | None = None) -> Match:
+        return self.decide(self._with_learned(vector, crowding))
 
     def identify_all(self, image: Image, faces: list[Face]) -> list[Match]:
         vectors = [self._matcher.embed(image, face) for face in faces]
         return [NOBODY if vector is None else self.identify(vector) for vector in vectors]
 
-    def verify(self, vector: Vector, person: str, learned: bool = True) -> Match:
+    def verify(
+        self, person: str, vector: Vector, crowding: float | None = None, learned: bool = True
+    ) -> Match:
         """One to one: the others cannot be named, but still show how alike strangers are here."""
         if person not in self:
             return NOBODY
-        scores = self.scores(vector)
-        return self.decide(self._lifted(scores, vector) if learned else scores, self._rows[person])
+        scores = (self._with_learned if learned else self.scores)(vector, crowding)
+        return self.decide(scores, self._rows[person])
 
     def decide(self, scores: Array, row: int | None = None) -> Match:
         """Judge the best of `scores`, or the given row. Minus infinity leaves a person out."""
@@ -144,11 +145,15 @@ class Gallery:
             self._rate, self._changes = self._estimate_rate(), 0
         return self._rate
 
-    def _lifted(self, scores: Array, vector: Vector) -> Array:
-        """Raise the leaders' scores by their learned samples. Nobody else could be named."""
+    def _crowding(self, vector: Vector, known: float | None) -> float:
+        return float(self._matcher.crowding(vector[None])[0]) if known is None else known
+
+    def _with_learned(self, vector: Vector, crowding: float | None) -> Array:
+        """Scores, with the leaders' raised by their learned samples. Nobody else could be named."""
+        crowding = self._crowding(vector, crowding)
+        scores, tail = self.scores(vector, crowding), self._matcher.calibration.tail
         if not self._learned:
             return scores
-        tail, crowding = self._matcher.calibration.tail, self._matcher.crowding(vector[None])[0]
         for row in np.argpartition(-scores, min(RIVALS, len(scores) - 1))[: RIVALS + 1]:
             if learned := self._learned.get(self.people[row]):
                 samples, their_crowding = learned
@@ -159,10 +164,12 @@ class Gallery:
         return scores
 
     def _needed(self, scores: Array, row: int, rivals: Array) -> float:
-        templates, others = self._templates.first(len(self)), np.isfinite(scores)
-        others[row] = False
-        cosines = templates(templates.row(row)[None])[0] - templates.biases
-        site_likeness = float(cosines[others].sum()) / max(others.sum(), 1)
+        templates, left_out = (
+            self._templates.first(len(self)),
+            {row, *np.isinf(scores).nonzero()[0]},
+        )
+        others = self._templates.total - sum(map(templates.row, left_out))
+        site_likeness = float(templates.row(row) @ others) / max(len(self) - len(left_out), 1)
         return self._matcher.calibration.needed(rivals, site_likeness, self.risk)
 
     def _estimate_rate(self) -> float:
@@ -214,6 +221,7 @@ class _Rows:
 
     def __init__(self) -> None:
         self._arrays: list[Array] = []
+        self.total: Array = np.zeros(1)  # Of the rows. It spares each match a second search.
 
     def first(self, count: int) -> Linear:
         return Linear(*(array[:count] for array in self._arrays))
@@ -223,11 +231,17 @@ class _Rows:
         if max(rows) >= len(held[0]):
             spare = max(rows) + 1 - len(held[0]) // 2
             held = [np.concatenate([a, np.zeros((spare, *a.shape[1:]), a.dtype)]) for a in held]
+        self.total = self.total + _sum(values) - _sum(Linear(*(array[rows] for array in held)))
         for array, new in zip(held, values, strict=True):
             array[rows] = new
         self._arrays = held
 
     def move(self, source: int, target: int) -> None:
+        self.total = self.total - _sum(Linear(*(array[[target]] for array in self._arrays)))
         for array in self._arrays:
             array[target] = array[source]
             array[source] = 0  # Nothing of a removed person stays in memory.
+
+
+def _sum(rows: Linear) -> Array:
+    return np.einsum("r,rc->c", rows.scales, rows.weights, dtype=np.float64)

@@ -1,12 +1,15 @@
 """A small residual network, and the portrait that it reads: an upright grey face."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 import cv2
 import numpy as np
 
-from kioskd.arrays import Array
+from kioskd.arrays import Array, Image
+from kioskd.detect.face import Face
 from kioskd.imaging.convolution import UNIT, Convolution
+from kioskd.imaging.geometry import Shape, as_shape
 from kioskd.imaging.linear import Linear
 from kioskd.match.warp import UPRIGHT_FACES, UPRIGHT_PX, Upright
 from kioskd.tables import Tables
@@ -34,6 +37,24 @@ def planes(portrait: Array) -> Array:
     return cv2.merge([np.clip((portrait - mean) / (deviation + 2), -3, 3), detail / contrast])
 
 
+class Cut(NamedTuple):
+    upright: Upright
+    planes: Array
+
+
+_cuts: WeakKeyDictionary[Face, tuple[ref[Image], Shape, Cut]] = WeakKeyDictionary()
+
+
+def cut_once(image: Image, face: Face, mean: Shape) -> Cut:
+    """Two networks read each face. What is cut lasts only as long as the face does."""
+    known = _cuts.get(face)
+    if known and known[0]() is image and known[1] is mean:
+        return known[2]
+    upright = Upright.cut(image, as_shape(face.points), mean)
+    _cuts[face] = ref(image), mean, (cut := Cut(upright, planes(portrait_in(upright))))
+    return cut
+
+
 class Network(NamedTuple):
     """A layer with a stride of 2 stands alone. The others are in pairs, added to their input."""
 
@@ -54,8 +75,8 @@ class Network(NamedTuple):
             height, width, channels = -(-height // stride), -(-width // stride), depth
         return cls(layers, Linear.load(tables, "network.last", outputs, height * width * channels))
 
-    def __call__(self, portrait: Array) -> Array:
-        maps = np.rint(planes(portrait) * UNIT).astype(np.int16)
+    def __call__(self, planes: Array) -> Array:
+        maps = np.rint(planes * UNIT).astype(np.int16)
         block_input = None
         for layer in self.layers:
             if layer.stride == 1 and block_input is not None:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from kioskd.arrays import Array, Image, Vector
-from kioskd.detect.face import Face, five_points
+from kioskd.detect.face import Face
 from kioskd.errors import KioskdError
 from kioskd.imaging.geometry import as_shape, cut_upright, fit_similarity
 from kioskd.match.threshold import Calibration
@@ -40,7 +40,7 @@ class NeuralMatcher:
         self.model_id = f"onnx-{hashlib.sha256(content).hexdigest()[:12]}"
 
     def embed(self, image: Image, face: Face) -> Vector | None:
-        scale, shift = fit_similarity(FIVE_IN_INPUT, as_shape(five_points(face.points)))
+        scale, shift = fit_similarity(FIVE_IN_INPUT, as_shape(face.five_points))
         centre = shift + scale * (1 + 1j) * (INPUT_PX - 1) / 2
         vector = self._forward(cut_upright(image, centre, scale, INPUT_PX))
         length = np.linalg.norm(vector)

@@ -34,7 +34,7 @@ def use(models):
     finder, matcher = FaceFinder(skin_gate=True, models=models), Eigenfaces(models)
     (photo,) = photos(1, 1)
     finder.warm_up()
-    Network.load(Tables(models / "covering.npz"), 2)(np.ones((56, 48), np.float32))
+    Network.load(Tables(models / "covering.npz"), 2)(np.ones((56, 48, 2), np.float32))
     return [matcher.embed(photo, face) for face in finder.find(photo)]
 
 

@@ -71,8 +71,8 @@ def test_a_close_call_is_denied():
 
 def test_a_claim_is_judged_against_the_claimed_person_alone():
     gallery, face = gallery_of(6), faces(1)[0]
-    assert gallery.verify(face, "p0").person == "p0"
-    assert gallery.verify(face, "p1").person is gallery.verify(face, "absent").person is None
+    assert gallery.verify("p0", face).person == "p0"
+    assert gallery.verify("p1", face).person is gallery.verify("absent", face).person is None
 
 
 def test_removing_and_adding_leave_everyone_else_as_they_were():

@@ -33,7 +33,7 @@ def between(share):
 def look_at_margin(gallery, margin):
     """A face on the way from Ada's to Bo's."""
     looks = map(between, np.linspace(0, 1, 500))
-    return next(v for v in looks if gallery.verify(v, "ada", learned=False).margin < margin)
+    return next(v for v in looks if gallery.verify("ada", v, learned=False).margin < margin)
 
 
 def test_a_look_that_was_refused_passes_once_a_card_has_vouched_for_it(gallery):
@@ -41,7 +41,7 @@ def test_a_look_that_was_refused_passes_once_a_card_has_vouched_for_it(gallery):
     assert not gallery.identify(look).person and not is_worth_learning(gallery, "ada", look, False)
     assert is_worth_learning(gallery, "ada", look, vouched=True)
     gallery.set_learned("ada", [look])
-    assert gallery.identify(look).person == gallery.verify(look, "ada").person == "ada"
+    assert gallery.identify(look).person == gallery.verify("ada", look).person == "ada"
     gallery.set_learned("ada", [])
     assert not gallery.identify(look).person
 
@@ -78,7 +78,9 @@ def test_a_look_alike_cannot_walk_the_template_over_1000_visits(gallery, vouched
                 learned = [*learned, look][-MAX_LEARNED:]
                 gallery.set_learned("ada", learned)
     assert learned and not gallery.identify(BO).person
-    assert gallery.verify(between(furthest), "ada", False).margin >= MATCH_MARGIN - MOST_LIFT
+    assert (
+        gallery.verify("ada", between(furthest), learned=False).margin >= MATCH_MARGIN - MOST_LIFT
+    )
 
 
 def test_a_door_keeps_only_a_few_good_frames_that_add_something(gallery, monkeypatch):
@@ -88,7 +90,7 @@ def test_a_door_keeps_only_a_few_good_frames_that_add_something(gallery, monkeyp
     def learned_from(image, held=()):
         return learn(MATCHER, gallery, "ada", held, image, face, vouched=False)
 
-    assert gallery.verify(vectors_of([frame])[0], "ada").margin > WELL_KNOWN
+    assert gallery.verify("ada", vectors_of([frame])[0]).margin > WELL_KNOWN
     assert learned_from(frame) is None
     monkeypatch.setattr("kioskd.access.learning.WELL_KNOWN", np.inf)
     *older, newest = learned_from(frame, range(MAX_LEARNED))

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kioskd.imaging.convolution import UNIT, Convolution
 from kioskd.imaging.linear import Linear
-from kioskd.match.network import HEIGHT_PX, WIDTH_PX, Network
+from kioskd.match.network import HEIGHT_PX, WIDTH_PX, Network, planes
 from kioskd.tables import Tables, save_tables
 
 
@@ -42,4 +42,7 @@ def test_an_exported_network_answers_as_it_did_in_training(tmp_path):
     expected = network.eval()(as_batch(portraits)).detach().numpy()
     save_tables(tmp_path / "network.npz", exported(network, scale=2, offset=1))
     loaded = Network.load(Tables(tmp_path / "network.npz"), 10)
-    assert np.abs([*map(loaded, portraits)] - (2 * expected + 1)).mean() < 0.1 * expected.std()
+    assert (
+        np.abs([loaded(planes(each)) for each in portraits] - (2 * expected + 1)).mean()
+        < 0.1 * expected.std()
+    )

@@ -39,10 +39,6 @@ def test_a_later_chance_asks_for_more_and_better_looks():
     assert tallied([9] * 6, LATER_CHANCE).person == "ada"
 
 
-def test_the_nearest_look_is_kept_to_explain_a_denial():
-    assert tallied([-4, None, -1, -2]).best == look(-1)
-
-
 @pytest.mark.parametrize("steadiness", [0, 0.8, 1])
 def test_lingering_strangers_pass_no_more_often_than_the_risk(steadiness):
     """Their margins have the calibrated tail, and repeat with this chance from frame to frame."""

@@ -108,12 +108,12 @@ class ScriptedVision:
     def __contains__(self, person):
         return person in self.enrolled
 
-    def identify(self, vector):
+    def identify(self, vector, crowding=None):
         self.shown.pass_through("gallery")
         person = self.shown.taken_for
         return Match(person, person, 0.9, "match" if person else "unknown_face", self.shown.margin)
 
-    def verify(self, vector, person):
+    def verify(self, person, vector, crowding=None):
         match = self.identify(vector)
         return match if match.person == person else Match(None, person, 0.1, "unknown_face")
 

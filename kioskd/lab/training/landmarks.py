@@ -70,7 +70,7 @@ def add_stage(
     others, scores = _mine(landmarks, plan.grid, snow, islice(faceless, plan.mined_pictures), rng)
     lessons = _with_non_faces(lessons, others, rng)
     stage = Stage(plan.grid, *fit_regressor(lessons, plan.width, plan.epochs, rng), threshold=0)
-    _, gains = stage.read(others[:20_000].astype(np.float32) / FEATURE_UNIT)
+    gains = stage.read(others[:20_000].astype(np.float32) / FEATURE_UNIT)[:, -1]
     threshold = float(np.quantile(scores[: len(gains)] + gains, 1 - NON_FACES_PASSING))
     return replace(landmarks, checks=[*landmarks.checks, replace(stage, threshold=threshold)])
 

@@ -22,7 +22,7 @@ from kioskd.lab.training.variations import Lamps, Variations
 from kioskd.match.channels import LEARNED, describe
 from kioskd.match.eigenfaces import Eigenfaces
 from kioskd.match.face_space import SIDE_PX, FaceSpace, standardised
-from kioskd.match.network import Network, portrait_in
+from kioskd.match.network import Network, planes, portrait_in
 from kioskd.match.threshold import Calibration
 from kioskd.match.warp import ShapeWarp, Upright
 from kioskd.tables import Tables, save_tables
@@ -50,7 +50,7 @@ def train_matcher(
         warped = [warp(look) for look in looks]
         people.append(person)
         roberts.append(np.array([describe(each) for each in warped]))
-        learned.append([learned_channel(portrait_in(look)) for look in looks])
+        learned.append([learned_channel(planes(portrait_in(look))) for look in looks])
         pixels.append(warped[rng.integers(2)])
     space = fit_eigenspace(np.array(roberts), np.array(learned), np.array(people), rng)
     arrays = {**network, **space.arrays(), **fit_face_space(pixels).arrays()}
