@@ -5,7 +5,7 @@ APT := deploy/apt-install.sh
 SERVERS := mosquitto mosquitto-clients python3-gi gir1.2-gst-rtsp-server-1.0 \
 	gstreamer1.0-plugins-good glib-networking
 
-.PHONY: setup demo test bench test-system test-floors
+.PHONY: setup demo test bench test-system test-floors test-train
 
 setup: .venv/installed
 
@@ -21,9 +21,10 @@ test: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2
 
-bench: setup
-	$(APT) opencv-data
-	$(BIN)/python -m bench.vision
+bench: .venv/installed-dev
+	$(APT) opencv-data mosquitto chromium
+	$(BIN)/pip install --editable '.[bench]'
+	$(BIN)/python -m bench $(PART)
 
 test-system: .venv/installed-dev
 	$(APT) debootstrap debian-archive-keyring e2fsprogs qemu-system-x86
@@ -32,6 +33,10 @@ test-system: .venv/installed-dev
 test-floors: .venv/installed-dev
 	$(APT) $(SERVERS)
 	KIOSKD_FLOORS=1 $(BIN)/pytest tests/floors
+
+test-train: .venv/installed-dev
+	$(BIN)/pip install --editable '.[train]'
+	KIOSKD_TRAIN=1 $(BIN)/pytest tests/vision/test_*train*.py tests/match/test_network.py
 
 $(BIN)/pip:
 	$(APT) python3-venv

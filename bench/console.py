@@ -7,7 +7,6 @@ People and events are made up: one person in fifty has a face, and three in ten 
 """
 
 import shutil
-import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -19,7 +18,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import sync_playwright
 
 from bench.common import print_table
-from bench.fleet_rig import doors_without_cameras
+from bench.fleet_rig import console, doors_without_cameras
 from kioskd.fleet.edits import Editor, GroupChange
 from kioskd.fleet.roles import Role
 from kioskd.fleet.roster import Roster
@@ -121,11 +120,7 @@ def main(people=10_000, door_count=400, events=1_000_000):
         pins = PinSettings(factory="mock", pulse_s=0.1, exit_button=PINS["exit_button"])
         door = RunningDoor(whole.model_copy(update={"pins": pins}), FedCamera(fps=5))
         stack.enter_context(door)
-        command = [sys.executable, "-m", "kioskd", "console", "--port", "0", "--fleet", site.fleet]
-        console = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        stack.enter_context(console)
-        stack.callback(console.terminate)
-        url = console.stdout.readline().split()[-1].decode()
+        _, url = stack.enter_context(console(site))
         wait_until_settled(client := Client(url, "bench"), door_count)
         rows = [(f"`{path}`", *page_ms(client, path)) for path in PAGES]
         title = f"{people:,} people, {door_count} doors and {events:,} events"

@@ -71,6 +71,20 @@ def kioskd(*arguments):
 
 
 @contextmanager
+def console(site):
+    """Its process, and its address."""
+    command = [sys.executable, "-m", "kioskd", "console", "--port", "0", "--fleet", site.fleet]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        try:
+            url = next(line for line in process.stdout if b"http://" in line).split()[-1].decode()
+            threading.Thread(target=process.stdout.readlines, daemon=True).start()
+            yield process, url
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextmanager
 def doors_without_cameras(all_settings):
     """Each has its own store, connection and loop. They share a few processes."""
     spawn = multiprocessing.get_context("spawn")

@@ -1,4 +1,4 @@
-"""`kioskd train`. A whole run takes too long for this suite, so its parts are tried small."""
+"""The parts of `kioskd train`. See test_whole_training.py for the command from end to end."""
 
 from types import SimpleNamespace
 
