@@ -6,6 +6,7 @@ settings, mock pins and a simulated camera.
 
 import json
 import os
+import re
 import resource
 import socket
 import subprocess
@@ -42,6 +43,7 @@ from tests.support.site import Site
 
 PEOPLE = 1000
 FPS = 15
+UNIT = Path(__file__).parents[1] / "deploy/kioskd@.service"
 
 
 def fill(state, people=PEOPLE, events=0):
@@ -85,7 +87,7 @@ def door_with_desk(folder, camera, people=PEOPLE, **recognition):
 
 
 def start(folder, people=PEOPLE, events=0):
-    """`kioskd run` itself, over TLS: time to READY=1, and memory through a day's kinds of work."""
+    """`kioskd run`, over TLS and with its unit's allocator: time to READY=1, and memory."""
     visits.save_frames(rig.frames_of(rig.ADA, 3), folder / "frames")
     site, state = Site(folder), fill(folder / "state", people, events)
     config = site.install(rig.DOOR).mqtt.ca_file.with_name("kioskd.toml")
@@ -105,7 +107,8 @@ def _run_once(config, desk, version):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(notify := str(config.with_name(f"notify-{version}")))
         systemd.settimeout(120)
-        began_s, environment = time.monotonic(), os.environ | {"NOTIFY_SOCKET": notify}
+        allocator = dict(re.findall(r"(MALLOC_\w+)=(\d+)", UNIT.read_text()))
+        began_s, environment = time.monotonic(), os.environ | allocator | {"NOTIFY_SOCKET": notify}
         with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as daemon:
             try:
                 wait_until(lambda: systemd.recv(4096) == b"READY=1", 120)

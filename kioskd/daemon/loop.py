@@ -13,9 +13,9 @@ from kioskd.daemon.controls import Controls
 from kioskd.daemon.door import Door
 from kioskd.daemon.health import Health
 from kioskd.daemon.inbox import Inbox
+from kioskd.daemon.memory import return_free_pages
 from kioskd.daemon.pipeline import Divert, Pipeline, learn_from
 from kioskd.daemon.policy import Policy
-from kioskd.daemon.process import return_free_pages
 from kioskd.daemon.remote.link import Remote
 from kioskd.daemon.reporter import Reporter
 from kioskd.errors import KioskdError

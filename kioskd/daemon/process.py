@@ -1,6 +1,5 @@
-"""The daemon as a process: its one-at-a-time lock, its signals, its memory and a failed start."""
+"""The daemon as a process: its one-at-a-time lock, its signals and a failed start."""
 
-import ctypes
 import fcntl
 import logging
 import os
@@ -13,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from kioskd.daemon.memory import return_free_pages, unmap_compiler
 from kioskd.daemon.settings import Settings
 from kioskd.errors import KioskdError
 from kioskd.hardware import systemd
@@ -49,15 +49,12 @@ def run_until_stopped(start: Callable[[], AbstractContextManager[Stoppable]]) ->
         if not compiling_s or RESTARTED in os.environ:
             for stop_signal in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
                 signal.signal(stop_signal, lambda *_: daemon.stop())
+            unmap_compiler()
+            return_free_pages()
             daemon.run()
             return
     log.info("Compiled for this machine in %.0f s. Later starts are quick.", *compiling_s)
     os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {RESTARTED: "1"})
-
-
-def return_free_pages() -> None:
-    """An enrolment leaves 10 MB of them in the middle of the heap."""
-    ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager
