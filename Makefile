@@ -24,6 +24,7 @@ test: .venv/installed-dev
 bench: .venv/installed-dev
 	$(APT) opencv-data mosquitto chromium
 	$(BIN)/pip install --editable '.[bench]'
+	$(BIN)/python -m compileall -q kioskd
 	$(BIN)/python -m bench $(PART)
 
 test-system: .venv/installed-dev

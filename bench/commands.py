@@ -5,6 +5,7 @@ Each command runs in a process of its own, with a warm compile cache. Times are 
 
 import json
 import os
+import resource
 import shutil
 import sys
 import tempfile
@@ -76,7 +77,9 @@ def evaluate():
             shutil.copytree(
                 albums[number % 10][0].parent, f"people/{number}", copy_function=os.link
             )
-        figures[people], listed = rig.kioskd("evaluate", "people", "--enroll", 1), people
+        took_s, listed = rig.kioskd("evaluate", "people", "--enroll", 1), people
+        peak_kb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        figures[people] = {"s": took_s, "peak_mb": round(peak_kb * 1024 / 1e6)}
     return figures
 
 

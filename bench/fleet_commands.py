@@ -19,6 +19,7 @@ from kioskd.lab.simulation.visits import save_frames
 from kioskd.mqtt import commands as mqtt
 from kioskd.mqtt.records import SentPerson
 from kioskd.store.notes import SENT_SEQ
+from kioskd.store.passages import Passage
 from kioskd.store.state import Store
 from tests.support import door as one
 from tests.support.site import BlockingDesk
@@ -57,6 +58,8 @@ def commands(site, people):
             if command.command == "verify":  # `capture` follows, and finds them still there.
                 door.camera.show(one.frames_of(one.STRANGER, seconds=3))
             figures[f"mqtt {command.command}"] = seconds(answer, desk, command)
+        figures["console invite"] = rig.kioskd("console", "invite", "--fleet", site.fleet)
+        figures["fleet recover"] = rig.kioskd("fleet", "recover", "--fleet", site.fleet)
     return figures
 
 
@@ -118,6 +121,20 @@ def desk_commands(folder, people):
         ),
         *(["import", staff, album.parent], ["export", "ada", folder / "1.zip"], ["revoke", "ada"]),
         *(["groups"], ["set-group", "staff", "--all-doors"], ["remove-group", "staff"]),
+        *(
+            [
+                "visitor",
+                "guest",
+                "--door",
+                "lobby",
+                "--valid-until",
+                "+2h",
+                "--qr",
+                folder / "1.png",
+            ],
+        ),
+        *(["unlearn", "guest"], ["erase", "guest"], ["block-card", "77"], ["unblock-card", "77"]),
+        *(["holidays", "--add", "GB-ENG"], ["alarms"], ["muster"], ["bridge"]),
         *(["unlock", "lobby"], ["lockdown", "--lift"], ["trust-clock"], ["rotate-key"]),
         *(
             ["add-key", "till", "--role", "terminal", "--out", folder / "till.key"],
@@ -139,7 +156,7 @@ def door_commands(folder):
     shutil.copytree(folder / "album/ada", folder / "new/di")
     return [
         *(["enroll", "bo", folder / "album/ada"], ["import", folder / "new"]),
-        *(["people"], ["people update", "bo", "--suspend"], ["log"], ["trust-clock"]),
+        *(["alarms"], ["people"], ["people update", "bo", "--suspend"], ["log"], ["trust-clock"]),
         *(["export", "bo", folder / "3.zip"], ["people remove", "bo"]),
         *(["backup", folder / "4.db"], ["restore", folder / "4.db"]),
     ]
@@ -156,6 +173,9 @@ def mqtt_commands(desk):
         *(mqtt.Export(person="cy"), mqtt.List(), mqtt.Audit(), mqtt.Sync(put=[record])),
         *(mqtt.Compare(buckets=dict.fromkeys(range(256), "")), mqtt.CheckIn(), mqtt.Unlock()),
         *(mqtt.Lockdown(on=False), mqtt.TrustClock(time_s=time.time())),
+        mqtt.Recall(people=["person 1"], site=True),
+        mqtt.Acknowledge(alarms=["0" * 12], by="bench"),
+        mqtt.NotePassages(passages=[Passage("person 1", "building", True, time.time())]),
         mqtt.SetKeys(trusted=desk.roster.site.trusted),
         *(mqtt.Verify(person="cy"), mqtt.Capture(), mqtt.Remove(person="cy", version=3)),
     ]

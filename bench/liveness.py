@@ -1,4 +1,4 @@
-"""Liveness against its targets: `python -m bench.liveness SHARED [PART...]`.
+"""Liveness against its targets: `python -m bench.liveness [PART...]`.
 
 Every recording is written to disk and goes through `kioskd replay`'s own function, at default
 settings, with the very picture shown enrolled. docs/figures.md describes each part.
@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bench.common import TEST
 from kioskd.detect.finder import FaceFinder
 from kioskd.hardware.cameras.recording import FOLDER_FPS, recorded_frames
 from kioskd.imaging.photos import photos_in, read_photo
@@ -172,7 +173,7 @@ if __name__ == "__main__":
     prints = [real_prints, simulated_prints, lingering_prints, swaps]
     screens = [simulated_screens, screens_with_scene_unknown]
     for part in [live_clips, muct_depth, muct_replayed, *screens, *prints, cost]:
-        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            result = part(Path(sys.argv[1]) / "data/test")
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            result = part(TEST)
             figures = result if isinstance(result, dict) else _summary(result)
             print(part.__name__, json.dumps(figures), flush=True)

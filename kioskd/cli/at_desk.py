@@ -1,8 +1,9 @@
 """What every fleet command shares: opening the desk, and ending with the doors' confirmations."""
 
 import asyncio
+import sys
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from kioskd.fleet.desk import Desk
 
 Value = TypeVar("Value")
+PROGRESS_AFTER_S = 1
 
 
 def at_desk(folder: Path, work: Callable[["Desk"], Awaitable[Value]]) -> Value:
@@ -33,9 +35,28 @@ def deliver(folder: Path, change: Callable[["Desk"], Awaitable[object]]) -> None
 
     async def work(desk: "Desk") -> "Confirmations":
         await change(desk)
-        return await desk.sync(actor())
+        return await sync_doors(desk)
 
     report(at_desk(folder, work))
+
+
+async def sync_doors(
+    desk: "Desk", doors: Sequence[str] = (), prune: bool = False, without: Sequence[str] = ()
+) -> "Confirmations":
+    """On a terminal, a long one shows how far it has got."""
+    done: list[str] = []
+    syncing = asyncio.create_task(
+        desk.sync(actor(), doors, prune, without, lambda door, _: done.append(door))
+    )
+    if sys.stderr.isatty() and (await asyncio.wait([syncing], timeout=PROGRESS_AFTER_S))[1]:
+        from rich.console import Console
+
+        total = len(doors or desk.roster.doors())
+        with Console(stderr=True).status("Syncing") as status:
+            while (await asyncio.wait([syncing], timeout=0.2))[1]:
+                sent = desk.link.commands_sent
+                status.update(f"Syncing: {len(done)} of {total} doors done, {sent:,} commands sent")
+    return await syncing
 
 
 def say(*lines: str) -> None:

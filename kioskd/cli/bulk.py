@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from kioskd.cli.at_desk import at_desk, say, show
+from kioskd.cli.at_desk import at_desk, say, show, sync_doors
 from kioskd.cli.listing import warn
 from kioskd.cli.options import DEFAULT_FLEET, FleetFolder, actor
 
@@ -76,7 +76,7 @@ def import_list(
             counts, still_in = _print_results(importer.run(sheet.rows), len(sheet.rows))
     summary = ", ".join(f"{count} {result}" for result, count in sorted(counts.items()))
     say(f"Dry run, so nothing was changed: {summary}." if dry_run else f"{summary}.")
-    confirmations = None if dry_run else at_desk(fleet, lambda desk: desk.sync(actor()))
+    confirmations = None if dry_run else at_desk(fleet, sync_doors)
     if confirmations:
         show(confirmations)
     if still_in:  # Last, so that the doors' confirmation is not the final word.

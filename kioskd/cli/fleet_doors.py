@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from kioskd.choices import AntiPassback, Direction, Language, LivenessMode
-from kioskd.cli.at_desk import at_desk, deliver, report, say
+from kioskd.cli.at_desk import at_desk, deliver, report, say, sync_doors
 from kioskd.cli.listing import print_table, warn
 from kioskd.cli.options import DEFAULT_FLEET, AsJson, FleetFolder, OnlyDoors, PersonId, actor
 from kioskd.errors import KioskdError
@@ -148,7 +148,7 @@ def sync(
         if (counts or desk.roster.settings.forget_after_days) and (await desk.collect()).complete:
             for sentence in desk.forget_unused():
                 warn(sentence)
-        return await desk.sync(actor(), doors or (), prune, without or ())
+        return await sync_doors(desk, doors or (), prune, without or ())
 
     report(at_desk(fleet, work))
 
