@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+from datetime import date, timedelta
 from itertools import chain, cycle
 from pathlib import Path
 from urllib.request import urlopen
@@ -16,6 +17,8 @@ from kioskd.lab import broker
 from kioskd.lab.demo.one_door import show_own_face
 from kioskd.lab.demo.stage import DemoCamera
 from kioskd.lab.simulation.visits import empty_doorway, visit
+from tests.console.conftest import Client
+from tests.support.broker import wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 DEMO = [sys.executable, "-m", "kioskd", "demo"]
@@ -87,6 +90,19 @@ def test_the_screen_is_served_until_ctrl_c(elsewhere):
             url = next(line for line in demo.stdout if "http://" in line).split()[-1]
             with urlopen(url, timeout=60) as page:
                 assert page.headers.get_content_type() == "text/html"
+        finally:
+            demo.send_signal(signal.SIGINT)
+            demo.stdout.read()
+    assert demo.returncode == 0
+
+
+def test_the_console_takes_the_printed_sign_in_and_shows_four_doors_and_their_week(elsewhere):
+    with subprocess.Popen([*DEMO, "--console"], stdout=subprocess.PIPE, **elsewhere) as demo:
+        try:
+            url = next(line for line in demo.stdout if "http://" in line).split()[-1]
+            client = Client(url, "admin", demo.stdout.readline().split()[-1])
+            wait_until(lambda: "<dt>In sync<dd>4<" in client.get("/").text)
+            assert "<time" in client.get(f"/log?until={date.today() - timedelta(3)}").text
         finally:
             demo.send_signal(signal.SIGINT)
             demo.stdout.read()
