@@ -13,7 +13,6 @@ from kioskd.arrays import Points
 LANDMARK_COUNT = 68
 JAW = slice(0, 17)
 BROWS = slice(17, 27)
-NOSE = slice(27, 36)
 LEFT_EYE = slice(36, 42)
 RIGHT_EYE = slice(42, 48)
 MOUTH = slice(48, 68)

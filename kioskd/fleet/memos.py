@@ -33,10 +33,6 @@ class Secrets(Section):
     # From before a recovery. A thief has them too, so their memos may close but never open.
     exposed: tuple[str, ...] = ()
 
-    @property
-    def generation(self) -> str:
-        return self._derived(self.current, "generation").hex()[:8]
-
     def pepper(self, door: str) -> str:
         return self._derived(self.current, f"pepper {door}").hex()
 

@@ -1,9 +1,8 @@
-"""What every cue is given, and what it answers."""
+"""What each cue's `observe` is given, and what it answers from all its sightings so far."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Protocol
 
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
@@ -40,8 +39,3 @@ class Sighting:
     face: Face
     at_s: float
     glance: Glance | None = None
-
-
-class Cue(Protocol):
-    def observe(self, sighting: Sighting) -> Evidence:
-        """What this sighting and the earlier ones say, together."""
