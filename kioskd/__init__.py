@@ -1,3 +1,3 @@
 """A face-verification daemon for unattended doors and kiosks."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
