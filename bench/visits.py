@@ -49,7 +49,7 @@ class Recall:
     def crowding(self, vectors):
         return self._answers(vectors.tobytes())[0]
 
-    def identify(self, vector):
+    def identify(self, vector, _crowding=None):
         return self._answers(vector.tobytes())[1]
 
     def _answer(self, packed):
