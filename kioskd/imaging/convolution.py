@@ -3,21 +3,16 @@
 On maps this small it is far quicker than OpenCV's. Maps are (row, column, channel), in UNITs.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.codegen import get_host_cpu_features
 
 from kioskd.arrays import Array
-from kioskd.imaging.kernel import intrinsic, kernel
+from kioskd.imaging.kernel import kernel
 from kioskd.imaging.linear import Linear
+from kioskd.imaging.products import OUTPUTS, PLACES, sum_tile
 
 UNIT = 256
-LANES = 16 if "+avx512bw" in get_host_cpu_features() else 8
-PLACES, OUTPUTS = 6, 2 * LANES  # A tile of sums, which just fills a processor's registers.
 NOTHING = np.zeros((0, 0, 0), np.int16)
 
 
@@ -33,54 +28,12 @@ class Convolution(NamedTuple):
         """`linear` reads a square of places, each with an even number of channels."""
         padded = np.pad(linear.weights, ((0, -len(linear.weights) % OUTPUTS), (0, 0)))
         tiles = padded.reshape(len(padded) // OUTPUTS, OUTPUTS, -1, 2).swapaxes(1, 2)
-        weights = np.ascontiguousarray(tiles, np.int16)
+        weights = np.ascontiguousarray(tiles)
         return cls(weights, linear.scales, linear.biases * UNIT, side, stride)
 
     def __call__(self, maps: Array, added: Array = NOTHING) -> Array:
         """`added` has the result's shape, and joins it before the rectifier."""
         return _convolve(maps, added, *self)
-
-
-@intrinsic
-def _sum_tile(_: Any, sums: Any, pairs: Any, starts: Any, offsets: Any, weights: Any) -> Any:
-    """sums[place, output] = Σ pairs[starts[place] + offsets[n]] · weights[n, output].
-
-    numba will not keep a tile in registers by itself. These are LLVM's portable vectors.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        sums, pairs, starts, offsets, weights = (
-            context.make_array(kind)(context, builder, value)
-            for kind, value in zip(signature.args, values, strict=True)
-        )
-        word = ir.IntType(32)
-        totals, products = ir.VectorType(word, LANES), ir.VectorType(word, 2 * LANES)
-        shorts, vectors = ir.VectorType(ir.IntType(16), 2 * LANES), OUTPUTS // LANES
-
-        def pick(vector: Any, lanes: Any) -> Any:
-            return builder.shuffle_vector(vector, vector, totals(list(lanes)))
-
-        def at(pointer: Any, kind: Any, index: int) -> Any:
-            return builder.gep(builder.bitcast(pointer, kind.as_pointer()), [word(index)])
-
-        tile = [cgutils.alloca_once_value(builder, totals(None)) for _ in range(PLACES * vectors)]
-        firsts = [builder.load(at(starts.data, ir.IntType(64), place)) for place in range(PLACES)]
-        places = [builder.gep(pairs.data, [first]) for first in firsts]
-        with cgutils.for_range(builder, offsets.nitems) as loop:
-            offset = builder.load(builder.gep(offsets.data, [loop.index]))
-            row = builder.gep(weights.data, [builder.mul(loop.index, loop.index.type(2 * OUTPUTS))])
-            factors = [builder.load(at(row, shorts, each), align=2) for each in range(vectors)]
-            for index, total in enumerate(tile):
-                pair = builder.load(builder.gep(places[index // vectors], [offset]))
-                spread = pick(builder.insert_element(totals(None), pair, word(0)), [0] * LANES)
-                sides = builder.bitcast(spread, shorts), factors[index % vectors]
-                product = builder.mul(*(builder.sext(side, products) for side in sides))
-                both = builder.add(*(pick(product, range(n, 2 * LANES, 2)) for n in (0, 1)))
-                builder.store(builder.add(builder.load(total), both), total)
-        for index, total in enumerate(tile):
-            builder.store(builder.load(total), at(sums.data, totals, index), align=4)
-
-    return types.void(sums, pairs, starts, offsets, weights), build
 
 
 @kernel
@@ -101,8 +54,9 @@ def _convolve(
         for index in range(run):
             offsets[y, index] = y * across * channels // 2 + index
     starts = np.zeros(count + PLACES, np.int64)
-    for place in range(count):
-        starts[place] = (place // columns * across + place % columns) * stride * channels // 2
+    for y in range(rows):
+        for x in range(columns):
+            starts[y * columns + x] = (y * across + x) * stride * channels // 2
 
     sums = _sums(pairs, starts, offsets, weights)
     result = (
@@ -123,14 +77,7 @@ def _sums(pairs: Array, starts: Array, offsets: Array, weights: Array) -> Array:
     """`starts` has PLACES spare entries, so that the last tile is whole."""
     count = len(starts) - PLACES
     sums = np.empty((count + PLACES, len(weights) * OUTPUTS), np.int32)
-    tile = np.empty((PLACES, OUTPUTS), np.int32)
     for group in range(len(weights)):
         for first in range(0, count, PLACES):
-            _sum_tile(tile, pairs, starts[first:], offsets, weights[group])
-            for place in range(PLACES):
-                for output in range(OUTPUTS):
-                    sums[np.uint64(first + place), np.uint64(group * OUTPUTS + output)] = tile[
-                        place, output
-                    ]
-
+            sum_tile(sums, first, group, pairs, starts, offsets, weights)
     return sums

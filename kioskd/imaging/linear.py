@@ -6,6 +6,7 @@ import numpy as np
 
 from kioskd.arrays import Array
 from kioskd.imaging.kernel import kernel
+from kioskd.imaging.products import ROWS, RUN, sum_rows
 from kioskd.tables import Tables
 
 
@@ -51,9 +52,11 @@ def multiply(rows: Array, weights: Array, scales: Array, biases: Array) -> Array
         unit = np.sqrt(length) / np.float32(min(32_000, 2**31 / 130 / inputs**0.5))
         for index in range(inputs):
             whole[index] = np.int32(np.rint(values[index] / unit))
-        for output in range(outputs):
-            total = np.int32(0)
-            for index in range(inputs):
-                total = np.int32(total + weights[output, index] * whole[index])
-            results[row, output] = np.float32(total) * unit * scales[output] + biases[output]
+        for first in range(0, outputs, ROWS):
+            totals = sum_rows(weights, whole, first)
+            for output in range(first, min(first + ROWS, outputs)):
+                total = totals[output - first]
+                for index in range(np.uint64(inputs - inputs % RUN), np.uint64(inputs)):
+                    total = np.int32(total + weights[output, index] * whole[index])
+                results[row, output] = np.float32(total) * unit * scales[output] + biases[output]
     return results

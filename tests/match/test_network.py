@@ -1,4 +1,4 @@
-"""The integer convolution, and that a trained network survives its export."""
+"""Integer arithmetic, and that a trained network survives its export."""
 
 import numpy as np
 import pytest
@@ -28,6 +28,15 @@ def test_a_convolution_is_what_plain_arithmetic_gives(size, outputs, side, strid
     convolution = Convolution.of(linear, side, stride)
     assert np.abs(convolution(maps) - UNIT * sums.clip(0)).max() < 0.51
     assert np.abs(convolution(maps, added) - (UNIT * sums + added).clip(0)).max() < 0.51
+
+
+@pytest.mark.parametrize("outputs, inputs", [(1, 1), (2, 31), (5, 32), (7, 100), (137, 2520)])
+def test_a_matrix_product_is_what_plain_arithmetic_gives(outputs, inputs):
+    rng = np.random.default_rng(0)
+    linear = Linear.quantised(rng.normal(size=(outputs, inputs)), rng.normal(size=outputs))
+    rows = rng.standard_normal((3, inputs), np.float32)
+    exact = rows @ linear.weights.T * linear.scales + linear.biases
+    assert np.abs(linear(rows) - exact).max() < 1e-4 * inputs
 
 
 def test_an_exported_network_answers_as_it_did_in_training(tmp_path):
