@@ -8,7 +8,7 @@ Changes of brightness are natural logarithms of stored levels.
 import numpy as np
 
 from kioskd.arrays import Array
-from kioskd.liveness.small_frame import SmallFrame
+from kioskd.liveness.small_frame import SmallFrame, in_any_colour
 
 PEDESTAL_LEVELS = 10  # keeps the ratio of two near-blacks finite
 BLACK_LEVEL, WHITE_LEVEL = 12, 245  # Beyond these a cell has lost what it showed.
@@ -48,7 +48,7 @@ class SceneComparison:
 
         expected_roughness = known.roughness * np.exp(self.exposure)
         lost = _is_lost(now.colours) | _is_lost(known.colours)
-        burnt = (now.colours.max(axis=2) > WHITE_LEVEL) | (known.colours.max(axis=2) > WHITE_LEVEL)
+        burnt = in_any_colour(np.maximum(now.colours, known.colours) > WHITE_LEVEL)
         faintest = CLEARLY * max(
             now.faintest_texture, known.faintest_texture * np.exp(self.exposure)
         )

@@ -34,23 +34,27 @@ def level_edges(logs: Image) -> Array:
 @kernel
 def changed_edges(edges: Array, now: Image, before: Image, min_slide: float) -> Array:
     """Those that are new, or whose middle has slid by that share of the step, in any contrast."""
-    changed = np.zeros_like(edges)
-    for y in range(edges.shape[0]):
-        for x in range(edges.shape[1]):
-            if not edges[y, x]:
-                continue
-            size = old_size = middle = old_middle = 0.0
-            for colour in range(3):
-                step, lean = _profile(now, y, x, colour)
-                old_step, old_lean = _profile(before, y, x, colour)
-                size += step * step
-                old_size += old_step * step
-                middle += lean * step
-                old_middle += old_lean * step
-            slide = abs(middle / size - old_middle / old_size)
-            has_slid = slide > max(min_slide, NOISE_LEVELS / np.sqrt(size))
-            changed[y, x] = old_size < MAX_OLD_STEP * size or has_slid
-    return changed
+    flat, changed = edges.ravel(), np.zeros(edges.size, np.uint8)
+    # Listed first, without a branch, which the processor would mispredict.
+    places, count = np.empty(edges.size, np.uint32), np.uint64(0)
+    for place in range(edges.size):
+        places[count] = place
+        count += np.uint64(flat[place] != 0)
+    logs, old_logs, reach = now.ravel(), before.ravel(), 6 * edges.shape[1]
+    for place in places[:count]:
+        size = old_size = middle = old_middle = np.int64(0)
+        for at in range(3):
+            step, lean = _profile(logs, 3 * place + at, reach)
+            old_step, old_lean = _profile(old_logs, 3 * place + at, reach)
+            size += step * step
+            old_size += old_step * step
+            middle += lean * step
+            old_middle += old_lean * step
+        # Each middle is a fraction, and the slide is their difference over a common denominator.
+        slide, unit = float(abs(middle * old_size - old_middle * size)), 2.0 * size * old_size
+        has_slid = (slide > min_slide * unit) & (slide**2 * size > (NOISE_LEVELS * unit) ** 2)
+        changed[place] = (old_size < MAX_OLD_STEP * size) | has_slid
+    return changed.reshape(edges.shape)
 
 
 @kernel
@@ -67,7 +71,7 @@ def _steps(logs: Image, reach: int) -> Array:
 
 
 @kernel
-def _profile(logs: Image, y: int, x: int, colour: int) -> tuple[float, float]:
-    """The step across an edge, and how far its middle is from halfway."""
-    above, below = np.float64(logs[y - 2, x, colour]), np.float64(logs[y + 2, x, colour])
-    return below - above, logs[y, x, colour] - (above + below) / 2
+def _profile(logs: Array, at: int, reach: int) -> tuple[np.int64, np.int64]:
+    """The step across an edge, and twice how far its middle is from halfway."""
+    above, below = np.int64(logs[np.uint64(at - reach)]), np.int64(logs[np.uint64(at + reach)])
+    return below - above, 2 * np.int64(logs[np.uint64(at)]) - above - below

@@ -98,16 +98,35 @@ def _refine(earlier: Patch, later: Patch, moves: Array) -> Registration:
             effects, variance, energy = _linearised(
                 before, after, samples.indices, samples.fields, places
             )
-            products = effects @ effects.T
-            inverse = cv2.invert(products[:-1, :-1] + STIFFNESS, flags=cv2.DECOMP_CHOLESKY)[1]
-            step = (inverse @ (products[-1, :-1] - STIFFNESS @ moves.ravel())).reshape(moves.shape)
+            products = _row_products(effects)
+            precision = products[:-1, :-1] + STIFFNESS
+            pull = products[-1, :-1] - STIFFNESS @ moves.ravel()
+            step = cv2.solve(precision, pull, flags=cv2.DECOMP_CHOLESKY)[1].reshape(moves.shape)
             moves += step
             if cv2.norm(step @ samples.fields, cv2.NORM_L1) < SETTLED_PX * places.size:
                 break
 
+    inverse = cv2.invert(precision, flags=cv2.DECOMP_CHOLESKY)[1]
     covariance = inverse.reshape(*moves.shape, *moves.shape)[:, -1, :, -1] * variance
     flow = (moves @ FIELDS.reshape(len(FIELDS), -1)).reshape(2, *X.shape)
     return Registration(moves, flow, cv2.invert(covariance)[1], variance / (energy + 1e-4))
+
+
+@kernel
+def _row_products(rows: Array) -> Array:
+    """rows @ rows.T, three at a time. BLAS spends longer on packing so few rows."""
+    assert len(rows) % 3 == 0
+    products = np.empty((len(rows), len(rows)), np.float32)
+    for row in range(len(rows)):
+        for first in range(0, row + 1, 3):
+            a = b = c = np.float32(0)
+            for at in range(rows.shape[1]):
+                a += rows[row, at] * rows[first, at]
+                b += rows[row, at] * rows[first + 1, at]
+                c += rows[row, at] * rows[first + 2, at]
+            for other, product in enumerate((a, b, c), first):
+                products[row, other] = products[other, row] = product
+    return products
 
 
 @kernel

@@ -19,7 +19,7 @@ from kioskd.liveness.borders import MORE_THAN_A_DOOR, find_borders
 from kioskd.liveness.comparison import SceneComparison, share
 from kioskd.liveness.cue import Glance
 from kioskd.liveness.motion import follow_corners
-from kioskd.liveness.small_frame import CELL_PX, Head, SmallFrame
+from kioskd.liveness.small_frame import CELL_PX, Head, SmallFrame, in_any_colour
 from kioskd.liveness.sweep import Sweep, long_new_edges
 
 MAX_VIEWS = 5  # day, dusk, lamps, and room for a door left open
@@ -272,7 +272,7 @@ def _is_same(one: Head, other: Head) -> bool:
 
 
 def _changed(one: SmallFrame, other: SmallFrame) -> float:
-    return float((cv2.absdiff(one.colours, other.colours).max(axis=2) > CHANGED_LEVELS).mean())
+    return float(in_any_colour(cv2.absdiff(one.colours, other.colours) > CHANGED_LEVELS).mean())
 
 
 def _is_dark(frame: SmallFrame) -> bool:

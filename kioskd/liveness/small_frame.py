@@ -91,6 +91,11 @@ def in_cells(picture: Array) -> Array:
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
 
 
+def in_any_colour(chosen: Array) -> Array:
+    """`any` along so short an axis is many times slower."""
+    return chosen[..., 0] | chosen[..., 1] | chosen[..., 2]
+
+
 def shrink(image: Image, driven_stops: float = 0) -> SmallFrame:
     # Halving is the only averaging that is quick, so any other size is first sampled to double.
     cells = [max(round(side * _scale(image) / CELL_PX), 1) for side in image.shape[1::-1]]
