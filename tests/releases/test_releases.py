@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from typer.testing import CliRunner
 
 from kioskd.access.credentials import card_digests, pin_digest
 from kioskd.cli.main import app
-from kioskd.fleet.roster import ROSTER_NAME
+from kioskd.fleet.accounts import Accounts
+from kioskd.fleet.roster import ROSTER_NAME, Roster
 from kioskd.fleet.search import Search
 from kioskd.store.state import Store
 from tests.support.door import RunningDoor
@@ -47,19 +49,34 @@ def test_its_state_folder_keeps_faces_rules_secrets_and_trail(release, tmp_path)
     assert [e["kind"] for e in kioskd(state, "log", "--person", "gone")] == ["enrolled", "removed"]
 
 
+def open_fleet(release, site):
+    shutil.copytree(release, site.fleet, dirs_exist_ok=True)
+    return Roster(site.fleet)
+
+
 @each_release
 def test_its_roster_agrees_with_its_door_and_fills_a_blank_one(release, site):
+    with open_fleet(release, site) as roster:
+        assert len(list(roster.log.newest(None, Search("gone")))) == 2
     old, blank = site.install("lobby"), site.install("lobby", board="spare")
-    shutil.copy(release / ROSTER_NAME, site.fleet)
     shutil.copytree(release / "state", old.state_dir)
     with Store(old.state_dir) as store:
         store.clock.trust()  # This machine's may be behind the one that made the release.
     with BlockingDesk(site.fleet) as desk:
-        assert len(list(desk.roster.log.newest(None, Search("gone")))) == 2
-        for settings, differences in ((old, 4), (blank, 4)):
+        for settings in old, blank:
             with RunningDoor(settings):
                 assert desk.wait_online(["lobby"], 30)
-                assert desk.survey()[0].differences == differences
                 assert desk.sync().complete
+                assert desk.survey()[0].in_sync
             assert desk.wait_online(["lobby"], 30, online=False)
-    assert named(blank.state_dir, release) == ["ada", "bo", None]
+            assert named(settings.state_dir, release) == ["ada", "bo", None]
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
+def test_its_fleet_keeps_door_rules_blocked_cards_holidays_and_accounts(release, site):
+    with open_fleet(release, site) as roster, closing(Accounts(roster)) as accounts:
+        assert roster.site.rules["lobby"].risk == 0.0005
+        assert roster.site.routines["lobby"].first_in
+        assert roster.site.cards and all(card.reported for card in roster.site.cards.values())
+        assert accounts.require("Front desk").doors == ("lobby",)
+    assert "Christmas Eve" in site.run("holidays").output
