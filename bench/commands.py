@@ -22,6 +22,7 @@ from bench import fleet_rig as rig
 from kioskd.daemon.screen.messages import for_installer, for_visitor
 from kioskd.daemon.screen.server import Screen
 from kioskd.daemon.screen.state import ScreenState
+from kioskd.access.person import Person
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation import visits
 from kioskd.store.state import Store
@@ -63,7 +64,7 @@ def identify():
     for people in (10, 1000, 10_000):
         with Store(Path("door"), create=True) as store, store.db.transaction():
             for number in range(enrolled, people):
-                store.people.put(rig.member(number), 1, rig.faces(number % 10))
+                store.people.put(Person(id=f"person {number}"), 1, rig.faces(number % 10))
         figures[people], enrolled = seconds("identify", "frame.jpg", "--state", "door"), people
     return figures
 

@@ -184,7 +184,9 @@ def mqtt_commands(desk):
 def events(site, count=1_000_000):
     """A door keeps fewer than this; the bound is lifted here."""
     settings = site.install("lobby")
-    with Store(settings.state_dir, create=True) as store, Roster(site.fleet) as roster:
+    rig.hire(site, 10)
+    rig.fill_doors(site, [settings])
+    with Store(settings.state_dir) as store, Roster(site.fleet) as roster:
         first = store.audit.record(Decision("match", "person 1"))
         roster.log.add("lobby", Position(), [first])
         store.db.run(LATER_EVENTS.format(columns="n, who"), count)
