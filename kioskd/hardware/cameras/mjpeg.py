@@ -2,11 +2,13 @@
 
 import fcntl
 import http.client
+import io
 import ssl
 import sys
 import termios
 import time
 from pathlib import Path
+from typing import Any
 from urllib import error as url_errors
 from urllib import request
 from urllib.parse import unquote, urlsplit
@@ -18,6 +20,21 @@ from kioskd.imaging.photos import read_photo
 
 MAX_FRAME_BYTES = 8_000_000
 MAX_FRAME_PIXELS = 4096**2
+READ_AHEAD_BYTES = 2048
+
+
+class _Response(http.client.HTTPResponse):
+    """It leaves a backlog in the socket, which can count it. Python's own buffer hides 128 kB."""
+
+    def begin(self) -> None:
+        self.fp = io.BufferedReader(self.fp.detach(), READ_AHEAD_BYTES)
+        super().begin()
+
+
+class _Handler(request.HTTPHandler, request.HTTPSHandler):
+    def do_open(self, http_class: Any, req: request.Request, **options: Any) -> Any:
+        connection: Any = type("Connection", (http_class,), {"response_class": _Response})
+        return super().do_open(connection, req, **options)
 
 
 class MjpegCamera:
@@ -74,8 +91,7 @@ class MjpegCamera:
         passwords.add_password(None, self._url, *self._login)
         opener = request.OpenerDirector()
         for handler in (
-            request.HTTPHandler(),
-            request.HTTPSHandler(context=trusting(self._ca_file)),
+            _Handler(context=trusting(self._ca_file)),
             request.HTTPDigestAuthHandler(passwords),
             request.HTTPBasicAuthHandler(passwords),
             request.HTTPErrorProcessor(),
