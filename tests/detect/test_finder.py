@@ -65,10 +65,14 @@ def test_nothing_is_found_where_there_is_no_face(method, image):
 
 
 def test_haar_finds_a_dim_face_and_by_its_eyes_a_covered_one():
-    covered = scene(Stance())
-    covered[235:330, 240:400] = 200, 170, 140
-    for image in scene(Stance()) // 5, covered:
-        (face,) = FaceFinder("haar").find(image)
+    finder, covered = FaceFinder("haar"), []
+    for number in range(1, 11):
+        image = draw_person(lobby(), invent_person(number), Pose(0, 0), Stance())
+        image[235:330, 240:400] = 200, 170, 140
+        covered += finder.find(image)
+    (dim,) = finder.find(scene(Stance()) // 5)
+    assert len(covered) >= 8  # The face cascade alone finds one.
+    for face in dim, *covered:
         assert abs(between_eyes(face) - Stance().between_eyes_px) < 10
 
 
