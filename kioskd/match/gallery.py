@@ -21,6 +21,7 @@ LEARNED_COST = (
     1.0  # They are one more thing for a stranger to resemble, so they count this much less.
 )
 ESTIMATE_COMPARISONS = 100_000  # Bounds the time that estimating the stranger rate takes.
+CROWDED_AT_ONCE = 256  # Each takes a row of scores as long as the cohort.
 LOOK_ALIKE_RISK = 0.01  # Looks scatter about a template, so a near miss is flagged too.
 STALE_AFTER_SHARE = 0.05  # Of the gallery changed.
 
@@ -63,7 +64,8 @@ class Gallery:
                 self.people.append(person)
         rows = [self._rows[person] for person in samples]
         templates = np.array([template_of(vectors) for vectors in samples.values()])
-        crowding = self._matcher.crowding(templates)
+        batches = np.array_split(templates, len(rows) // CROWDED_AT_ONCE + 1)
+        crowding = np.concatenate([self._matcher.crowding(batch) for batch in batches])
         self._templates.put(rows, Linear.quantised(templates, -crowding / 2))
         self._first_samples.put(rows, Linear.quantised(np.array([v[0] for v in samples.values()])))
         self._changes += len(rows)
