@@ -19,10 +19,10 @@ from PIL import Image as Pillow
 from playwright.sync_api import sync_playwright
 
 from bench import fleet_rig as rig
+from kioskd.access.people import Person
 from kioskd.daemon.screen.messages import for_installer, for_visitor
 from kioskd.daemon.screen.server import Screen
 from kioskd.daemon.screen.state import ScreenState
-from kioskd.access.person import Person
 from kioskd.detect.finder import FaceFinder
 from kioskd.lab.simulation import visits
 from kioskd.store.state import Store

@@ -122,7 +122,8 @@ build_release() {
     packages=("${wheel[0]}[gpio,osdp]")
     # Bookworm's own simplejpeg, which picamera2 imports, cannot load beside numpy 2.
     is_pi && packages+=('simplejpeg>=1.9')
-    [[ $previous ]] && "$release/bin/python" -m pip uninstall --quiet --yes kioskd
+    # OpenCV's plain wheel, which 0.1.0 brought, owns the same files as the contrib one.
+    [[ $previous ]] && "$release/bin/python" -m pip uninstall -qq --yes kioskd opencv-python-headless
     "$release/bin/python" -m pip install --quiet --upgrade --upgrade-strategy eager "${packages[@]}"
     install -d -o kioskd -g kioskd "$CACHE"
     NUMBA_CACHE_DIR=$CACHE runuser --user kioskd -- env -C / nice "$release/bin/kioskd" compile ||

@@ -100,7 +100,7 @@ def _refine(earlier: Patch, later: Patch, moves: Array) -> Registration:
             )
             products = _row_products(effects)
             precision = products[:-1, :-1] + STIFFNESS
-            pull = products[-1, :-1] - STIFFNESS @ moves.ravel()
+            pull = products[:-1, -1:] - STIFFNESS @ moves.reshape(-1, 1)
             step = cv2.solve(precision, pull, flags=cv2.DECOMP_CHOLESKY)[1].reshape(moves.shape)
             moves += step
             if cv2.norm(step @ samples.fields, cv2.NORM_L1) < SETTLED_PX * places.size:

@@ -62,7 +62,7 @@ class ShapeWarp:
         sources = cv2.resize(knots, (3 * KNOTS, 3 * KNOTS))[1:-1, 1:-1]
         return cv2.remap(
             face.grey, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        )  # type: ignore[call-overload]
+        )
 
 
 def _spline_basis(places: Shape, controls: Shape) -> Array:

@@ -13,7 +13,7 @@ REPOSITORY = Path(__file__).parents[2]
 PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 NEEDS = PROJECT["dependencies"] + EXTRAS["gpio"] + EXTRAS["osdp"]
-# What the demo does not reach. An older OpenCV, for one, silently verifies no rtsps camera.
+# What the demo does not reach.
 ALSO = [
     "hardware/test_rtsp.py",
     "hardware/test_pins.py",

@@ -58,7 +58,7 @@ def clearance_histogram(trial: Trial) -> Histogram:
     edges = np.arange(first, last + 1) * step  # One falls on the bar.
     counts = {kind: np.histogram(each, edges)[0] for kind, each in clearances.items()}
     # The strangers' tail is what matters, and it is too thin to see on a linear scale.
-    heights = {kind: np.sqrt(each / max(each.max(), 1)).tolist() for kind, each in counts.items()}
+    heights = {kind: np.sqrt(each / each.max(initial=1)).tolist() for kind, each in counts.items()}
     return Histogram(heights, -first / (last - first))
 
 

@@ -58,4 +58,4 @@ def bent_places(source: Shape, target: Shape) -> Shape:
 
 
 def sampled(picture: Array, pixels: Array) -> Array:
-    return cv2.remap(picture, pixels, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return cv2.remap(picture, pixels, None, cv2.INTER_LINEAR)

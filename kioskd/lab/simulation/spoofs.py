@@ -63,7 +63,7 @@ def _held(
         pixels = _sheet_pixels(
             sheet, backdrop, swings + rng.normal(0, 0.04, 8), bend_axis, handling
         )
-        view = overlay(backdrop, cv2.remap(sheet, pixels, None, cv2.INTER_LINEAR))  # type: ignore[call-overload]
+        view = overlay(backdrop, cv2.remap(sheet, pixels, None, cv2.INTER_LINEAR))
         view = cv2.GaussianBlur(view, (0, 0), handling.blur_px * rng.uniform(0.5, 1.5))
         yield with_noise(view, rng, handling.noise_levels)
 
