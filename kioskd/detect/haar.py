@@ -14,8 +14,8 @@ FACE_WINDOW_PX = 20
 EYE_WINDOW_PX = 20
 EYE_BOX_FACES = 0.25  # An eye's box, in face widths.
 # Eyes are small, so searching for them costs ten times as much as for faces of the same size.
-EYES_FROM_SMALLEST_FACES = 2.2
-FACE_STEP, EYE_STEP = 1.2, 1.4
+EYES_FROM_SMALLEST_FACES = 1.7
+FACE_STEP, EYE_STEP = 1.3, 1.7
 EYE_DISTANCE_FACES = 0.39
 EYES_ABOVE_CENTRE_FACES = 0.17
 # What a find adds to the landmark check's score. A covered face needs the most help there.
