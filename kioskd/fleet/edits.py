@@ -339,6 +339,11 @@ def _by_hand(before: Entry, after: Person, named: set[str]) -> ByHand:
     narrowed, widened = narrowed_fields(base, after), narrowed_fields(after, base)
     # A card or a PIN that they set is theirs as much as one that they clear.
     narrowed |= named & {"card", "pin"}
+    # So is a limit that they state, even where a list had got there first.
+    narrowed |= {
+        key for key in named & {"valid_from", "valid_until", "schedule"} if getattr(after, key)
+    }
+    narrowed |= (named - widened) & {"groups"} if before.person else set()
     unlimited = {field for field in widened - {"groups"} if not getattr(after, field)}
     kept = set(before.by_hand.narrowed) - unlimited if before.person else set()
     given = (set(before.by_hand.groups) | set(after.groups) - set(base.groups)) & set(after.groups)

@@ -143,6 +143,15 @@ def test_last_months_list_undoes_nothing_that_was_closed_by_hand(clinic, bring_i
     assert people(clinic) == before
 
 
+@pytest.mark.parametrize("end", ["2020-01-01", "2020-06-30"])
+def test_a_limit_stated_by_hand_holds_though_a_list_had_set_it_first(clinic, bring_in, end):
+    bring_in("id,groups,valid_until\n53,staff,2020-01-01\n")
+    clinic.run("update", "53", "--group", "staff", "--valid-until", end)
+    bring_in('id,groups,valid_until\n53,"staff,pharmacy",2090-01-01\n')
+    cy = people(clinic)["53"]
+    assert (cy.groups, cy.valid_until.year) == (("staff",), 2020)
+
+
 def test_a_list_may_widen_what_a_list_narrowed_and_narrow_what_a_hand_set(clinic, bring_in):
     clinic.run("update", "53", "--remove-group", "pharmacy", "--valid-until", "2034-01-01")
     later = LIST.replace("2035-06-30", "2036-06-30").replace("pharmacy,", "pharmacy,2033-01-01")

@@ -22,7 +22,7 @@ def train_all(data: Path, identities: Path, models: Path, seed: int, steps: int)
     log.info("Reading the photos")
     faces, photos = load_faces(data), list_photos(identities, data)
     if not importlib.util.find_spec("torch"):
-        raise KioskdError("missing_extra", "Training needs PyTorch: pip install 'kioskd[train]'.")
+        raise KioskdError("missing_extra", "Training needs PyTorch: pip install '.[train]'.")
     log.info("Step 1 of 3: skin colour")
     train_skin(data / "skin-pixels.csv", models / "skin.npz")
     log.info("Step 2 of 3: the detectors and landmarks")
