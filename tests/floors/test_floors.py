@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -33,10 +32,11 @@ def test_every_dependency_has_a_floor_and_a_licence_in_the_manual():
 def test_the_demo_runs_on_the_floors(tmp_path):
     def python(*arguments):
         command = [tmp_path / "venv/bin/python", "-m", *arguments]
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
-        subprocess.run(command, check=True, cwd=REPOSITORY, env=environment)
+        own = {"NUMBA_CACHE_DIR": str(tmp_path / "kernels"), "PYTHONPATH": str(REPOSITORY)}
+        subprocess.run(command, check=True, cwd=REPOSITORY, env=os.environ | own)
 
-    subprocess.check_call([sys.executable, "-m", "venv", tmp_path / "venv"])
+    # The system's Python, as on a door: the floors have no wheels for the newest.
+    subprocess.check_call(["/usr/bin/python3", "-m", "venv", tmp_path / "venv"])
     floors = [need.replace(">=", "==") for need in NEEDS]
     python("pip", "install", "--quiet", "--no-compile", *floors, "pytest", "hypothesis", "openpyxl")
     python("kioskd", "--version")
