@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from kioskd.arrays import Array, Image
+from kioskd.lab.simulation.canvas import sampled
 from kioskd.lab.simulation.scene import NOISE_LEVELS, lobby, overlay, with_noise
 from kioskd.lab.simulation.visits import FPS
 
@@ -63,7 +64,7 @@ def _held(
         pixels = _sheet_pixels(
             sheet, backdrop, swings + rng.normal(0, 0.04, 8), bend_axis, handling
         )
-        view = overlay(backdrop, cv2.remap(sheet, pixels, None, cv2.INTER_LINEAR))
+        view = overlay(backdrop, sampled(sheet, pixels))
         view = cv2.GaussianBlur(view, (0, 0), handling.blur_px * rng.uniform(0.5, 1.5))
         yield with_noise(view, rng, handling.noise_levels)
 
