@@ -1,3 +1,5 @@
+from itertools import chain
+
 import cv2
 import numpy as np
 import pytest
@@ -69,10 +71,11 @@ def test_haar_finds_a_dim_face_and_by_its_eyes_a_covered_one():
     for number in range(1, 11):
         image = draw_person(lobby(), invent_person(number), Pose(0, 0), Stance())
         image[235:330, 240:400] = 200, 170, 140
-        covered += finder.find(image)
+        covered.append(finder.find(image))
     (dim,) = finder.find(scene(Stance()) // 5)
-    assert len(covered) >= 8  # The face cascade alone finds one.
-    for face in dim, *covered:
+    assert len(covered[0]) == 1
+    assert sum(map(bool, covered)) >= 8  # The face cascade alone finds one.
+    for face in dim, *chain(*covered):
         assert abs(between_eyes(face) - Stance().between_eyes_px) < 10
 
 

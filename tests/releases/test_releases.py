@@ -18,6 +18,7 @@ from tests.support.door import RunningDoor
 from tests.support.site import BlockingDesk
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob(f"*/{ROSTER_NAME}"))
+OLD_DOORS_DIFFERENCES = {"0.1.0": 4, "0.2.0": 1}
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -63,9 +64,10 @@ def test_its_roster_agrees_with_its_door_and_fills_a_blank_one(release, site):
     with Store(old.state_dir) as store:
         store.clock.trust()  # This machine's may be behind the one that made the release.
     with BlockingDesk(site.fleet) as desk:
-        for settings in old, blank:
+        for settings, differences in (old, OLD_DOORS_DIFFERENCES[release.name]), (blank, 4):
             with RunningDoor(settings):
                 assert desk.wait_online(["lobby"], 30)
+                assert desk.survey()[0].differences == differences
                 assert desk.sync().complete
                 assert desk.survey()[0].in_sync
             assert desk.wait_online(["lobby"], 30, online=False)
