@@ -234,7 +234,7 @@ def strangers(site, name, local, total):
         gallery.update({f"badge {n}": v[None] for n, v in enumerate(badges[:total])})
     looks = [(p, v) for p, album in albums.items() for v in album[enrol:] or album]
     scores = np.array([gallery.scores(vector) for _, vector in looks])
-    accepted = []
+    accepted, floor = [], matcher_named(name).calibration.floor
     for _ in range(1 if (site == "lfw" and local > 10) or local >= len(people) else DRAWS):
         chosen = rng.permutation(len(people))[:local]
         absent = np.ones(len(gallery), bool)
@@ -243,7 +243,8 @@ def strangers(site, name, local, total):
             row = np.where(absent, -np.inf, row)
             row[: len(people)][people == person] = -np.inf
             if np.isfinite(row).any():
-                accepted.append(gallery.decide(row).person is not None)
+                # Deciding is slow with so many left out, and no bar is below the floor.
+                accepted.append(row.max() >= floor and gallery.decide(row).person is not None)
     return Share.of(accepted)
 
 
