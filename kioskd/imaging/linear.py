@@ -35,6 +35,9 @@ class Linear(NamedTuple):
     def row(self, output: int) -> Array:
         return self.weights[output] * self.scales[output]
 
+    def only(self, outputs: Array | list[int] | slice) -> "Linear":
+        return Linear(self.weights[outputs], self.scales[outputs], self.biases[outputs])
+
     def __call__(self, rows: Array) -> Array:
         return multiply(rows, *self)
 

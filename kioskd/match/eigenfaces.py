@@ -27,6 +27,7 @@ class Eigenfaces:
         self.face_space = FaceSpace.load(tables)
         self._space = Eigenspace.load(tables, len(PLACES))
         self.likeness_signs = self._space.likeness_signs
+        self._cohort = self._space.searchable_cohort()
         self._network = Network.load(tables, LEARNED) if self._space.learned else None
         self._mean = load_landmarks(models).mean
         self._warp = ShapeWarp(self._mean)
@@ -43,4 +44,4 @@ class Eigenfaces:
         return self._space.vectors(describe(warped)[None], learned)[0]
 
     def crowding(self, vectors: Array) -> Array:
-        return self._space.crowding(vectors)
+        return self._cohort.crowding(vectors)

@@ -12,11 +12,13 @@ import numpy as np
 from kioskd.arrays import Array
 from kioskd.imaging.linear import Linear
 from kioskd.match.channels import LEARNED
+from kioskd.match.cohort import Cohort
 from kioskd.tables import Tables
 
 CONDITIONS = 24  # The first part's length.
 WEIGHTS = 0.09, 0.23, 0.68  # Of the three parts.
 CROWD = 10  # How many of the cohort's most alike faces are averaged.
+TELLING = 32  # With the learned part, a vector's first numbers shortlist those faces.
 # A model with no learned channel, as release 0.1.0 trained them, had its thresholds set with these.
 ROBERTS_ONLY_WEIGHTS, ROBERTS_ONLY_CROWD = (0.135, 0.865), 5
 
@@ -75,9 +77,11 @@ class Eigenspace(NamedTuple):
         weights = WEIGHTS if self.learned else ROBERTS_ONLY_WEIGHTS
         return np.hstack([unit(p) * weight**0.5 for p, weight in zip(parts, weights, strict=True)])
 
-    def crowding(self, vectors: Array) -> Array:
-        crowd = CROWD if self.learned else ROBERTS_ONLY_CROWD
-        return np.partition(self.cohort(vectors), -crowd)[:, -crowd:].mean(axis=1)
+    def searchable_cohort(self) -> Cohort:
+        columns = np.arange(self.cohort.weights.shape[1])
+        if not self.learned:
+            return Cohort(self.cohort, columns, ROBERTS_ONLY_CROWD)
+        return Cohort(self.cohort, np.delete(columns, np.s_[TELLING:-LEARNED]), CROWD)
 
 
 def unit(rows: Array) -> Array:
