@@ -14,7 +14,7 @@ from kioskd.liveness.check import Liveness, LivenessCheck, Terms
 from kioskd.liveness.verdict import Verdict
 from kioskd.match.matcher import Matcher
 
-MAX_TURN = 0.35
+MAX_TURN = 0.4  # Up to here, MUCT's people match nearly as well, and strangers no better.
 NEWCOMER_LOOKS = 3
 DOUBT_TAILS = 3  # Between surely the same face and surely another, in Calibration.tail.
 MAX_GAP_S = 0.5  # Any longer out of sight is time enough to swap a head for a picture.

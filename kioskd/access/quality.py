@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from kioskd.access.continuity import MAX_TURN as MAX_DOOR_TURN
+from kioskd.access.continuity import MAX_TURN
 from kioskd.arrays import Image
 from kioskd.detect.face import Face
 from kioskd.errors import KioskdError
@@ -13,7 +13,6 @@ from kioskd.match.crops import CROP_BOX, read_crop
 MIN_FACE_PX = 40
 MIN_BRIGHTNESS = 35
 MIN_SHARPNESS = 0.16
-MAX_TURN = 0.4
 GOOD_BRIGHTNESS, GOOD_SHARPNESS = 60, 0.2
 BYSTANDER_SHARE = 0.5  # A face narrower than this share of the largest is in the background.
 
@@ -41,7 +40,7 @@ def enrollable(image: Image, faces: list[Face]) -> Face:
 
 def is_clear_view(image: Image, face: Face) -> bool:
     """Whether a door would count this look at all."""
-    return abs(face.turn) <= MAX_DOOR_TURN and not covering(image, face)
+    return abs(face.turn) <= MAX_TURN and not covering(image, face)
 
 
 def weakness(crops: Sequence[bytes]) -> str | None:
