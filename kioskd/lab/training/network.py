@@ -5,7 +5,6 @@ import copy
 import logging
 import math
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,6 +51,7 @@ class Trainer:
         registers = [name.partition("/")[0] for name in names]
         self._bounds = [*np.unique(registers, return_index=True)[1].tolist(), len(names)]
         self._even_odds = np.bincount(self._labels)[self._labels] ** PHOTO_COUNT_POWER
+        self._head_starts = np.random.default_rng(seed).random(len(self._labels))
         self.network = new_network(STEM, STAGES, LEARNED)
         self.average = copy.deepcopy(self.network).eval()
         self._centres = functional.normalize(torch.randn(len(names), LEARNED)).requires_grad_()
@@ -96,13 +96,14 @@ class Trainer:
     def _progress(self, schedule: Schedule) -> float:
         return max(self._step / schedule.steps, self._seconds / schedule.seconds)
 
-    def _batches(self, odds: Array, rng: Generator) -> Iterator[Array]:
-        # Evenly spaced draws repeat a photo less often than independent ones.
-        count = SAVE_EVERY * BATCH
-        drawn = np.searchsorted(
-            np.cumsum(odds) / odds.sum(), (np.arange(count) + rng.random()) / count
+    def _batches(self, odds: Array, rng: Generator) -> list[Array]:
+        """Each photo comes round at its own steady pace. Random draws would repeat some soon."""
+        pace, rounds = odds / odds.sum() * SAVE_EVERY * BATCH, self._step // SAVE_EVERY
+        shown = self._head_starts + pace * rounds
+        due = np.repeat(
+            np.arange(len(odds)), (np.floor(shown + pace) - np.floor(shown)).astype(int)
         )
-        yield from rng.permutation(drawn.clip(max=len(odds) - 1)).reshape(SAVE_EVERY, BATCH)
+        return np.array_split(rng.permutation(due), SAVE_EVERY)
 
     @torch.no_grad()
     def scarce_people(self) -> Array:
