@@ -16,7 +16,7 @@ from kioskd.match.cohort import Cohort
 from kioskd.tables import Tables
 
 CONDITIONS = 24  # The first part's length.
-WEIGHTS = 0.09, 0.23, 0.68  # Of the three parts.
+WEIGHTS = 0.09, 0.28, 0.63  # Of the three parts.
 CROWD = 10  # How many of the cohort's most alike faces are averaged.
 TELLING = 32  # With the learned part, a vector's first numbers shortlist those faces.
 # A model with no learned channel, as release 0.1.0 trained them, had its thresholds set with these.
