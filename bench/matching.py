@@ -248,6 +248,21 @@ def strangers(site, name, local, total):
     return Share.of(accepted)
 
 
+def own_among_badges(name):
+    """What a large gallery from many cameras costs the right people."""
+    badges = [album[0] for album in albums_of("lfw", name).values() if album[0] is not None]
+    for site in "georgia-tech", "muct":
+        split, gallery = split_albums(albums_of(site, name)), Gallery(matcher_named(name))
+        gallery.update({f"badge {n}": vector[None] for n, vector in enumerate(badges[:1000])})
+        accepted = []
+        for person, samples in split.enrolled.items():
+            gallery.update({person: samples})
+            looks = [each.vector for each in split.seen if each.person == person]
+            accepted += [gallery.identify(look).person == person for look in looks]
+            gallery.remove(person)
+        print(f"\n{name}, {site}, each alone among 1,000 badges: {Share.of(accepted)} accepted")
+
+
 def covered():
     """A flat patch of the face's own colour, as wide as a hand, before the detector sees it."""
     matcher, finder = matcher_named("Eigenfaces"), FaceFinder()
@@ -360,7 +375,7 @@ def twins(name):
 
 def main():
     for name in MATCHERS:
-        for measure in door, two_lights, gallery_sizes, groups, twins:
+        for measure in door, two_lights, gallery_sizes, own_among_badges, groups, twins:
             measure(name)
     papers()
     enrolment()

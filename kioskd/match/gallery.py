@@ -171,8 +171,9 @@ class Gallery:
             {row, *np.isinf(scores).nonzero()[0]},
         )
         others = self._templates.total - sum(map(templates.row, left_out))
-        site_likeness = float(templates.row(row) @ others) / max(len(self) - len(left_out), 1)
-        return self._matcher.calibration.needed(rivals, site_likeness, self.risk)
+        count = len(self) - len(left_out)
+        site_likeness = float(templates.row(row) @ others) / max(count, 1)
+        return self._matcher.calibration.needed(rivals, site_likeness, self.risk, 1 + count)
 
     def _estimate_rate(self) -> float:
         """Try people against the gallery without them, and extend the nearest misses' tail."""

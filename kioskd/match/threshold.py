@@ -8,8 +8,9 @@ leads the next few by a margin that hardly depends on how many there are (the sp
 values), so a lead well beyond that marks the real person.
 
 The floor. Runners-up say nothing of this camera if there are none, or if they came from badge
-photos. Then the floor must suit the worst camera. It comes down as far as the gallery shows that
-its people were photographed alike, since that much is already in the runners-up's scores.
+photos. Then the floor must suit the worst camera, and rise with the gallery, since each person
+in it is one more chance. It comes down as far as the gallery shows that its people were
+photographed alike, since that much is already in the runners-up's scores.
 """
 
 import math
@@ -19,6 +20,7 @@ from kioskd.arrays import Array
 from kioskd.choices import DEFAULT_RISK
 
 RIVALS = 4
+CALIBRATED_PEOPLE = 179  # The largest gallery on which the bars were counted.
 
 
 class Calibration(NamedTuple):
@@ -31,12 +33,13 @@ class Calibration(NamedTuple):
     plausible: float  # One pair of strangers in a hundred scores more.
     unlike: float  # One in ten does.
 
-    def needed(self, rivals: Array, site_likeness: float, risk: float) -> float:
+    def needed(self, rivals: Array, site_likeness: float, risk: float, people: int = 1) -> float:
         """Given the runners-up's scores, and the match's mean cosine with the other templates."""
-        needed = self.floor + self.caution
+        caution = self.caution + self.tail * math.log(max(people / CALIBRATED_PEOPLE, 1))
+        needed = self.floor + caution
         if len(rivals) == RIVALS:
-            if site_likeness > self.caution / 2:  # Photos from anywhere have a little, by chance.
-                needed -= min(site_likeness, self.caution)
+            if site_likeness > caution / 2:  # Photos from anywhere have a little, by chance.
+                needed -= min(site_likeness, caution)
             needed = max(needed, float(rivals.mean()) + self.lead)
         return needed + self.tail * math.log(DEFAULT_RISK / risk)
 

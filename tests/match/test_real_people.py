@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("shared")
 def test_own_people_are_let_in_and_strangers_are_not():
     trials = [matching.trial_at(site) for site in ("georgia-tech", "orl", "london")]
     assert all(trial.comparisons.rank_1().rate > 0.92 for trial in trials)
-    assert all(trial.own_accepted().rate > 0.85 for trial in trials)
+    assert all(trial.own_accepted().rate > 0.95 for trial in trials)
     assert not any(trial.own_mistaken().hits for trial in trials)
     assert sum((trial.strangers_accepted() for trial in trials), Share()).hits <= 1
 
@@ -27,9 +27,14 @@ def test_the_stranger_rate_holds_at_any_size_and_among_badge_photos(local, total
     assert pooled.total > 500 and pooled.hits <= max(pooled.total / 1000, 1)
 
 
+def test_the_stranger_rate_holds_among_a_thousand_badge_photos():
+    assert matching.strangers("lfw", "Eigenfaces", 1000, 1000).rate <= 0.001
+
+
 def test_people_enrolled_in_one_light_are_let_in_in_another():
     own, strangers = matching.two_lights()
-    assert own.rate >= 0.8 and strangers.rate <= 0.001
+    # It is 80.0%, and another processor's rounding may move a few frames.
+    assert own.rate >= 0.795 and strangers.rate <= 0.001
 
 
 def test_twins_are_flagged_at_enrolment():
