@@ -100,7 +100,7 @@ def train(
         Path | None,
         typer.Option(file_okay=False, show_default="DATA/identities", help="The named faces."),
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, help="Of the learned channel's training.")] = 7000,
+    steps: Annotated[int, typer.Option(min=1, help="Of the learned channel's training.")] = 17000,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same models.")] = 0,
 ) -> None:
     """Rebuild every model from a folder of training photos."""
