@@ -33,8 +33,7 @@ def test_the_stranger_rate_holds_among_a_thousand_badge_photos():
 
 def test_people_enrolled_in_one_light_are_let_in_in_another():
     own, strangers = matching.two_lights()
-    # It is 80.0%, and another processor's rounding may move a few frames.
-    assert own.rate >= 0.795 and strangers.rate <= 0.001
+    assert own.rate >= 0.8 and strangers.rate <= 0.001
 
 
 def test_twins_are_flagged_at_enrolment():
