@@ -227,20 +227,20 @@ class _Rows:
         self.total: Array = np.zeros(1)  # Of the rows. It spares each match a second search.
 
     def first(self, count: int) -> Linear:
-        return Linear(*(array[:count] for array in self._arrays))
+        return Linear(*self._arrays).only(slice(count))
 
     def put(self, rows: list[int], values: Linear) -> None:
         held = self._arrays or [array[:0] for array in values]
         if max(rows) >= len(held[0]):
             spare = max(rows) + 1 - len(held[0]) // 2
             held = [np.concatenate([a, np.zeros((spare, *a.shape[1:]), a.dtype)]) for a in held]
-        self.total = self.total + _sum(values) - _sum(Linear(*(array[rows] for array in held)))
+        self.total = self.total + _sum(values) - _sum(Linear(*held).only(rows))
         for array, new in zip(held, values, strict=True):
             array[rows] = new
         self._arrays = held
 
     def move(self, source: int, target: int) -> None:
-        self.total = self.total - _sum(Linear(*(array[[target]] for array in self._arrays)))
+        self.total = self.total - _sum(Linear(*self._arrays).only([target]))
         for array in self._arrays:
             array[target] = array[source]
             array[source] = 0  # Nothing of a removed person stays in memory.
